@@ -1,0 +1,13 @@
+"""The errors that users are meant to read."""
+
+
+class RidgesegError(ValueError):
+    """The call cannot be carried out; the message says why and what to do."""
+
+
+class BadImage(RidgesegError):
+    """One image cannot be used. In a batch it becomes a failed row, and the rest go on."""
+
+
+class CannotWrite(RidgesegError):
+    """The output is full or out of reach. The run stops, and the same command finishes it later."""

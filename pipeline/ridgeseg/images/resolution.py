@@ -1,0 +1,44 @@
+"""Which resolution to believe, and resampling to and from the methods' 500 dpi."""
+
+import cv2
+
+from ridgeseg.arrays import WORKING_DPI, Grey, Mask, Size
+from ridgeseg.errors import BadImage
+from ridgeseg.images.record import check_size
+
+PLAUSIBLE_TAGS = (200, 5000)  # excludes the 1, 72 and 96 that software writes when it does not know
+USUAL_DPI = (250, 500, 1000)
+DPI_LIMITS = (100, 10_000)
+
+
+def check_dpi(dpi: float) -> None:
+    if not DPI_LIMITS[0] <= dpi <= DPI_LIMITS[1]:
+        raise BadImage(f"dpi must be from {DPI_LIMITS[0]} to {DPI_LIMITS[1]}, not {dpi:g}")
+
+
+def choose_dpi(given: float | None, database: float | None, tag: float | None) -> tuple[float, str]:
+    """The resolution and where it came from."""
+    if given:
+        return given, "option"
+    if database:
+        return database, "database"
+    if tag and PLAUSIBLE_TAGS[0] <= tag <= PLAUSIBLE_TAGS[1]:
+        # Metric tags miss by a little: 197 pixels per centimetre stands for 500 dpi.
+        return next((dpi for dpi in USUAL_DPI if abs(tag / dpi - 1) < 0.005), round(tag)), "tag"
+    return WORKING_DPI, "default"
+
+
+def to_working(image: Grey, dpi: float) -> Grey:
+    if dpi == WORKING_DPI:
+        return image
+    height, width = (max(1, round(side * WORKING_DPI / dpi)) for side in image.shape)
+    check_size((height, width))
+    # Area averaging is slow at odd ratios, and needed only where bilinear would skip pixels.
+    averaging = cv2.INTER_AREA if dpi >= 2 * WORKING_DPI else cv2.INTER_LINEAR
+    return cv2.resize(image, (width, height), interpolation=averaging)
+
+
+def resize_mask(mask: Mask, size: Size) -> Mask:
+    if mask.shape == size:
+        return mask
+    return cv2.threshold(cv2.resize(mask, size[::-1]), 127, 255, cv2.THRESH_BINARY)[1]
