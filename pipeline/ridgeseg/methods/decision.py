@@ -1,0 +1,35 @@
+"""What a method hands back, and the confidence that several methods share."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import cv2
+import numpy as np
+
+from ridgeseg.arrays import Field, Mask
+
+
+@dataclass(slots=True)
+class Decision:
+    """A method's answer for a 500 dpi image. Only the mask that is asked for gets drawn."""
+
+    raw: Callable[[], Mask]
+    postprocessed: Callable[[], Mask]
+    confidence: float
+    stages: Callable[[], dict[str, Field]]  # intermediate pictures, for `explain`
+    columns: dict[str, Any] = field(default_factory=dict)  # extra result columns
+    history: tuple[Field, Field] | None = None  # a chain's curves, and its score at every iteration
+
+
+def expected_overlap(probability: Field) -> float:
+    """The IoU that the likeliest mask can expect, given each cell's chance of being foreground."""
+    inside = probability > 0.5
+    hits = float(probability[inside].sum())
+    union = int(np.count_nonzero(inside)) + float(probability.sum()) - hits
+    return hits / union if hits else 1 - 2 * float(probability.max())
+
+
+def coherence(foreground: Field) -> float:
+    """Confidence for hard decisions: how far each cell agrees with its neighbours."""
+    return expected_overlap(cv2.blur(foreground.astype(np.float32), (3, 3)))

@@ -1,0 +1,64 @@
+"""Post-processing on a grid of cells: morphology, stray pieces, holes and outlines."""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from ridgeseg.arrays import Field, Mask, Points, Size
+
+SQUARE = np.ones((3, 3), np.uint8)
+SUBPIXEL_BITS = 4
+
+
+def open_then_close(cells: Mask, kernel: Mask = SQUARE) -> Mask:
+    """With empty cells all round, so that closing cannot bridge a print to the image's edge."""
+    margin = len(kernel)
+    padded = cv2.copyMakeBorder(cells, *[margin] * 4, cv2.BORDER_CONSTANT)
+    opened = cv2.morphologyEx(padded, cv2.MORPH_OPEN, kernel)
+    return cv2.morphologyEx(opened, cv2.MORPH_CLOSE, kernel)[margin:-margin, margin:-margin]
+
+
+def outlines(cells: Mask) -> Sequence[Points]:
+    return cv2.findContours(cells, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+
+
+def area(outline: Points) -> float:
+    """In cells. An outline runs through its cells' centres, so half the rim is added."""
+    return cv2.contourArea(outline) + cv2.arcLength(outline, True) / 2 + 1
+
+
+def main_pieces(cells: Mask, least_share: float, always_kept: float = np.inf, least: float = 0) -> Mask:
+    """The pieces, holes filled, of at least `least` cells that either reach `least_share` of the
+    largest or have `always_kept` cells."""
+    pieces = outlines(cells)
+    areas = [area(piece) for piece in pieces]
+    enough = max(least, min(least_share * max(areas, default=0), always_kept))
+    kept = [piece for piece, size in zip(pieces, areas, strict=True) if size >= enough]
+    return cv2.drawContours(np.zeros(cells.shape, np.uint8), kept, -1, 1, cv2.FILLED)
+
+
+def overrule(scores: Field, cells: Mask, strength: float) -> Field:
+    """Scores whose signs follow `cells`; those that already did still place the outline finely."""
+    wanted = cells > 0
+    return np.where(wanted == (scores > 0), scores, np.where(wanted, *np.float32([strength, -strength])))  # type: ignore[misc,arg-type]
+
+
+def to_pixels(outline: Points, cell: float, cells: Size, size: Size) -> Points:
+    """An outline in the image's pixels. Where it meets the grid's edge it meets the image's."""
+    corners = outline.reshape(-1, 2)
+    points = np.where(corners == 0, 0, (corners + 0.5) * cell - 0.5)
+    return np.where(corners == np.array(cells[::-1]) - 1, np.array(size[::-1]) - 1, points)
+
+
+def fill(polygons: Sequence[Points], size: Size) -> Mask:
+    mask = np.zeros(size, np.uint8)
+    for polygon in polygons:
+        cv2.fillPoly(mask, [(polygon * 2**SUBPIXEL_BITS).astype(np.int32)], 255, shift=SUBPIXEL_BITS)
+    return mask
+
+
+def enlarge(scores: Field, cell: int, size: Size) -> Mask:
+    """Where the bilinearly enlarged scores are positive."""
+    enlarged = cv2.resize(scores, None, fx=cell, fy=cell, interpolation=cv2.INTER_LINEAR)
+    return (enlarged[: size[0], : size[1]] > 0).view(np.uint8) * np.uint8(255)
