@@ -1,0 +1,135 @@
+"""The jobs that give each print a mask and a row of results."""
+
+from dataclasses import dataclass
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from ridgeseg import models, pictures
+from ridgeseg.arrays import Grey, Mask
+from ridgeseg.batch.run_folder import OUTPUTS, PICTURE_COLUMNS, publish_output
+from ridgeseg.batch.shards import Job
+from ridgeseg.catalog.manifest import IMAGE_COLUMNS
+from ridgeseg.catalog.prints import Print, Row
+from ridgeseg.catalog.truth import black_is_foreground
+from ridgeseg.evaluation.measures import MEASURES, compare
+from ridgeseg.evaluation.shape import BOX, describe
+from ridgeseg.images import png
+from ridgeseg.images.masks import two_levels
+from ridgeseg.images.record import Pixels
+from ridgeseg.methods import METHODS
+from ridgeseg.methods.apply import apply_method
+from ridgeseg.methods.model import Model
+from ridgeseg.methods.parameters import ChainParameters
+
+STAGES = ("read", "segment", "postprocess", "evaluate", "write", "total")
+RESULT_SCHEMA = pa.schema(
+    [
+        *IMAGE_COLUMNS,
+        *pa.schema(
+            {
+                **dict.fromkeys((*OUTPUTS, "method", "model", "flags"), pa.string()),
+                "seen_in_training": pa.bool_(),
+                **dict.fromkeys(("confidence", "foreground_fraction", *MEASURES), pa.float64()),
+                **dict.fromkeys((*BOX, "crop_x", "crop_y", "blocks_foreground", "blocks_background"), pa.int32()),
+                "iterations": pa.int32(),
+                **dict.fromkeys(("acceptance_rate", "score"), pa.float64()),
+                "boundary": pa.list_(pa.field("element", pa.list_(pa.field("element", pa.float32())))),
+                **{f"time_{stage}": pa.float64() for stage in STAGES},
+                "stamp": pa.int64(),
+            }
+        ),
+    ]
+)
+
+
+@dataclass(frozen=True)
+class _MaskJob(Job):
+    schema = RESULT_SCHEMA
+
+    def mask_of(self, item: Print, pixels: Pixels, columns: Row) -> tuple[Mask, float]:
+        """The mask, and the perf_counter() at which post-processing began."""
+        raise NotImplementedError
+
+    def pictures_of(self, grey: Grey, mask: Mask, truth: Mask | None, dpi: float, columns: Row) -> dict[str, Grey]:
+        return {}
+
+    def work(self, item: Print, started: float) -> None:
+        assert self.parts is not None
+        dpi, pixels = item.row["dpi"], item.record.read()
+        columns: Row = {}
+        read = perf_counter()
+        mask, decided = self.mask_of(item, pixels, columns)
+        drawn = perf_counter()
+        columns |= describe(mask, dpi, columns.get("confidence"))
+        truth = self.reader.truth_mask(item.truth, mask.shape) if item.truth else None
+        if truth is not None:
+            columns |= compare(mask, truth)
+        evaluated = perf_counter()
+        files = {"mask_path": png.encode_mask(mask, dpi)}
+        for kind, picture in self.pictures_of(pixels.grey, mask, truth, dpi, columns).items():
+            files[PICTURE_COLUMNS[kind]] = png.encode_picture(picture, dpi)
+        for column, data in files.items():
+            columns[column] = f"{OUTPUTS[column]}/{item.output_stem}.png"
+            publish_output(self.parts.folder, columns[column], data)
+        written = perf_counter()
+        times = read - started, decided - read, drawn - decided, evaluated - drawn, written - evaluated, written - started
+        item.row |= columns | {f"time_{stage}": time for stage, time in zip(STAGES, times, strict=True)}
+
+
+@dataclass(frozen=True)
+class SegmentJob(_MaskJob):
+    method: str
+    model: tuple[str, bytes] | None  # carried along, so that workers need not see its file
+    parameters: ChainParameters | None
+    seed: int
+    postprocess: bool
+    pictures: tuple[str, ...]
+
+    @property
+    def effort(self) -> float:
+        return METHODS[self.method].effort * (1 + 2 * len(self.pictures)) + 0.006 * bool(self.reader.truth_root)
+
+    def _model(self, database: str | None = None, latent: bool = False) -> Model | None:
+        return models.from_bytes(*self.model) if self.model else models.default_for(self.method, database, latent)
+
+    def prepare(self) -> None:
+        stripes = np.tile(np.arange(64, dtype=np.uint8) % 8 * 32, (64, 1))
+        apply_method(Pixels(stripes), 500, self.method, self._model(), self.parameters)
+
+    def mask_of(self, item: Print, pixels: Pixels, columns: dict[str, Any]) -> tuple[Mask, float]:
+        model = self._model(item.known_database, item.row["latent"])
+        outcome = apply_method(pixels, item.row["dpi"], self.method, model, self.parameters, self.seed, self.postprocess)
+        columns |= outcome.decision.columns | {
+            "method": self.method,
+            "model": model and model.name,
+            "confidence": outcome.decision.confidence,
+            "seen_in_training": model is not None and item.row["sha256"] in model.trained_on,
+        }
+        if "boundary" in columns:
+            scale = np.divide(pixels.grey.shape, outcome.working.shape)[::-1]
+            columns["boundary"] = ((columns["boundary"] + 0.5) * scale - 0.5).tolist()
+        return outcome.mask, outcome.decided_at
+
+    def pictures_of(self, grey: Grey, mask: Mask, truth: Mask | None, dpi: float, columns: Row) -> dict[str, Grey]:
+        made = {}
+        if "cleaned" in self.pictures:
+            made["cleaned"] = pictures.fade_background(grey, mask, dpi)
+        if "crops" in self.pictures and columns["bbox_width"]:
+            made["crops"], columns["crop_x"], columns["crop_y"] = pictures.crop(grey, mask, dpi)
+        if "overlays" in self.pictures:
+            made["overlays"] = pictures.overlay(grey, mask, truth)
+        return made
+
+
+@dataclass(frozen=True)
+class EvaluateJob(_MaskJob):
+    """The input files are another tool's masks."""
+
+    foreground: str | None
+
+    def mask_of(self, item: Print, pixels: Pixels, columns: Row) -> tuple[Mask, float]:
+        columns |= {"method": "external", "seen_in_training": False}
+        return two_levels(pixels, black_is_foreground(item.row["path"], self.foreground)), perf_counter()
