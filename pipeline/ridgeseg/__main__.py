@@ -1,0 +1,3 @@
+from ridgeseg.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""Generated prints, clutter and latents, each with its exact mask."""

@@ -1,0 +1,191 @@
+"""Marks that are not fingerprints. Each kind draws its ink, 0 (none) to 255, on an empty sheet."""
+
+import string
+from collections.abc import Callable
+
+import cv2
+import numpy as np
+
+from ridgeseg.arrays import Field, Grey, Points, Rng, Size, as_grey
+from ridgeseg.synthetic import fields
+from ridgeseg.synthetic.fields import anywhere, between, noise, step
+
+ALPHABETS = (string.ascii_uppercase, string.ascii_lowercase, string.digits + "-./", "ilmnuhrtIHMNE1")
+FONTS = (cv2.FONT_HERSHEY_SIMPLEX, cv2.FONT_HERSHEY_TRIPLEX, cv2.FONT_HERSHEY_SCRIPT_SIMPLEX)
+
+
+def stroke(sheet: Grey, points: Points, thickness: float, ink: int = 255) -> None:
+    fixed_point = (points * 8).astype(np.int32)
+    cv2.polylines(sheet, [fixed_point], False, ink, max(1, round(thickness)), cv2.LINE_AA, 3)
+
+
+def _axes(size: Size) -> tuple[Field, Field]:
+    return np.arange(size[1], dtype=np.float32)[None], np.arange(size[0], dtype=np.float32)[:, None]
+
+
+def text(rng: Rng, size: Size) -> Grey:
+    stretch = between(rng, 0.6, 1.5)
+    sheet = np.zeros((size[0], int(size[1] / stretch)), np.uint8)
+    tall = between(rng, 9, 80)
+    font = int(rng.choice(FONTS)) | (cv2.FONT_ITALIC if rng.random() < 0.2 else 0)
+    letters = list(ALPHABETS[rng.integers(len(ALPHABETS))] * 4 + string.ascii_letters + " " * 14)
+    weight, fill = int(rng.integers(1, 3 + tall // 14)), rng.uniform(0.25, 1.3)
+    for y in np.arange(tall, size[0], tall * rng.uniform(1.25, 2.4)):
+        if rng.random() < fill:
+            line = "".join(rng.choice(letters, int(rng.uniform(0.6, 2) * sheet.shape[1] / tall)))
+            left = int(rng.uniform(-0.1, 0.25) * sheet.shape[1])
+            cv2.putText(sheet, line, (left, int(y)), font, tall / 22, 255, weight, cv2.LINE_AA)
+    return cv2.resize(sheet, size[::-1])
+
+
+def handwriting(rng: Rng, size: Size) -> Grey:
+    sheet = np.zeros(size, np.uint8)
+    tall, slant = between(rng, 8, 60), rng.uniform(-0.2, 0.6)
+    pen = between(rng, 1.5, 3 + tall / 6)
+    for _ in range(rng.integers(3, 6 + 300 // tall)):
+        turns = int(rng.integers(6, 40))
+        swings = rng.normal(0, 0.5, (turns, 2)) + np.outer((-1) ** np.arange(turns), [0, 0.6])
+        path = cv2.resize(swings, (2, turns * 10), interpolation=cv2.INTER_CUBIC)
+        path[:, 0] += np.linspace(0, turns * rng.uniform(0.25, 0.6), len(path)) - slant * path[:, 1]
+        stroke(sheet, path * tall + anywhere(rng, size) - (size[1] / 5, 0), pen)
+    return sheet
+
+
+def rules(rng: Rng, size: Size) -> Grey:
+    """The lines of a form or of ruled paper, some of them dashed."""
+    sheet = np.zeros(size, np.uint8)
+    for view in (sheet, sheet.T)[: rng.integers(1, 3)]:
+        gap = between(rng, 22, 450)
+        thickness = int(between(rng, 1, min(14, gap / 6)) + 0.5)
+        dashes = np.arange(view.shape[1]) % rng.integers(8, 40) < (6 if rng.random() < 0.2 else 99)
+        for y in np.arange(rng.uniform(0, gap), view.shape[0], gap).astype(int):
+            view[y : y + thickness, dashes] = 255
+    return sheet
+
+
+def halftone(rng: Rng, size: Size) -> Grey:
+    x, y = _axes(size)
+    frequency = np.float32(2 * np.pi / between(rng, 4, 16))
+    screen = np.cos(x * frequency) + np.cos(y * frequency)
+    return as_grey(255 * step(screen + noise(rng, size, between(rng, 60, 400)) - rng.uniform(0, 1), 0.5))
+
+
+def hatching(rng: Rng, size: Size) -> Grey:
+    """Straight, evenly spaced lines, as on cheques and bar codes: periodic, but without flow."""
+    x, _ = _axes(size)
+    lines = np.cos(x * np.float32(2 * np.pi / between(rng, 4, 24)))
+    if rng.random() < 0.3:
+        lines = noise(rng, (1, size[1]), between(rng, 2, 8))
+    area = fields.blob(rng, size, anywhere(rng, size, 0.2), (size[1] * rng.uniform(0.2, 1),) * 2, 0.3)
+    return as_grey(step(lines - rng.uniform(0, 0.7), 0.4) * area)
+
+
+def guilloche(rng: Rng, size: Size) -> Grey:
+    """Interlaced waves, as in security printing."""
+    sheet = np.zeros(size, np.uint8)
+    x = np.arange(0, size[1] + 4, 4.0)
+    length, gap, pen = between(rng, 40, 250), between(rng, 7, 30), between(rng, 1, 3)
+    swing, drift = length * rng.uniform(0.08, 0.3), rng.choice([0, rng.uniform(0, 0.6)])
+    for sign in (1, -1)[: rng.integers(1, 3)]:
+        for i, y in enumerate(np.arange(-swing, size[0] + swing, gap)):
+            wave = y + sign * swing * np.sin(2 * np.pi * x / length + drift * i)
+            stroke(sheet, np.stack([x, wave], 1), pen)
+    return sheet
+
+
+def grain(rng: Rng, size: Size) -> Grey:
+    """Paper fibre, wood or brushed metal: noise, more or less drawn out one way."""
+    scale, stretch = between(rng, 1.5, 9), between(rng, 1, 25)
+    streaks = cv2.resize(noise(rng, (size[0], int(size[1] / stretch) + 2), scale), size[::-1])
+    return as_grey(255 * step(streaks + 0.5 * noise(rng, size, 90) - 0.5, 2))
+
+
+def specks(rng: Rng, size: Size) -> Grey:
+    density = rng.uniform(0.3, 1) * noise(rng, size, between(rng, 30, 200)) - rng.uniform(1, 2.6)
+    return as_grey(255 * step(noise(rng, size, between(rng, 2, 8)) + density, 0.4))
+
+
+def stains(rng: Rng, size: Size) -> Grey:
+    cloud = sum(noise(rng, size, s) * (s / 160) ** rng.uniform(0.3, 0.9) for s in (160, 50, 15, 5))
+    return as_grey(255 * step(np.asarray(cloud) - rng.uniform(0, 1), between(rng, 0.2, 2)))
+
+
+def scratches(rng: Rng, size: Size) -> Grey:
+    """Sweeps of a brush or a cloth: bundles of nearly parallel arcs at uneven gaps."""
+    sheet = np.zeros(size, np.uint8)
+    for _ in range(rng.integers(2, 9)):
+        path = cv2.resize(np.array([anywhere(rng, size) for _ in range(3)]), (2, 40), interpolation=2)
+        for _ in range(int(between(rng, 1, 30))):
+            part = path[rng.integers(15) : rng.integers(25, 40)] + rng.normal(0, 25, 2)
+            stroke(sheet, part, between(rng, 1, 4), int(rng.integers(60, 255)))
+    return sheet
+
+
+def tape(rng: Rng, size: Size) -> Grey:
+    """Strips of lifting tape, rulers and the edges of objects."""
+    sheet = np.zeros(size, np.uint8)
+    for _ in range(rng.integers(1, 4)):
+        top, wide = int(rng.integers(size[0])), int(between(rng, 15, 400))
+        sheet[top : top + wide] = between(rng, 10, 200)
+        for edge in (top, top + wide):
+            sheet[edge : edge + rng.integers(1, 6)] = rng.integers(100, 256)
+        if rng.random() < 0.35:
+            sheet[top : top + 40, np.arange(size[1]) % rng.integers(10, 32) < 3] = 255
+    return sheet
+
+
+def weave(rng: Rng, size: Size) -> Grey:
+    """Cloth: threads that cross over and under."""
+    x, y = _axes(size)
+    frequency = np.float32(np.pi / between(rng, 5, 16))
+    across, down = np.sin(x * frequency + 0.4 * noise(rng, size, 80)), np.sin(y * frequency)
+    threads = np.where(across * down > 0, np.abs(across), np.abs(down))
+    return as_grey(255 * step(0.6 - threads + 0.15 * noise(rng, size, 3), 0.6))
+
+
+def cracks(rng: Rng, size: Size) -> Grey:
+    """Leather or crazed paint: a net of wandering lines."""
+    return as_grey(255 * step(0.15 - np.abs(noise(rng, size, between(rng, 10, 50))), 0.12))
+
+
+def symbols(rng: Rng, size: Size) -> Grey:
+    """Stamps and logos: rings and boxes."""
+    sheet = np.zeros(size, np.uint8)
+    for _ in range(rng.integers(4, 25)):
+        corners, radius = int(rng.choice([3, 4, 6, 40])), between(rng, 12, 160)
+        turn = np.linspace(0, 2 * np.pi, corners + 1) + rng.uniform(0, 7)
+        ring, centre = np.stack([np.cos(turn), np.sin(turn)], 1), anywhere(rng, size)
+        for shrink in (1, 0.88, 0.6)[: rng.integers(1, 4)]:
+            stroke(sheet, centre + ring * radius * shrink, between(rng, 2, 9))
+    return sheet
+
+
+KINDS: dict[str, Callable[[Rng, Size], Grey]] = {
+    kind.__name__: kind
+    for kind in (
+        *(text, handwriting, rules, halftone, hatching, guilloche, grain),
+        *(specks, stains, scratches, tape, weave, cracks, symbols),
+    )
+}
+# No shipped model trains on these, so they measure how it copes with clutter that is new to it.
+HELD_OUT_KINDS = ("weave", "cracks", "symbols")
+TRAINING_KINDS = tuple(kind for kind in KINDS if kind not in HELD_OUT_KINDS)
+
+
+class Sheets:
+    """Clutter drawn once and reused at random angles and sizes, since drawing is the slow part."""
+
+    SIZE = (900, 900)
+
+    def __init__(self, rng: Rng, kinds: tuple[str, ...], per_kind: int) -> None:
+        self.kinds = kinds
+        self._sheets = {k: [KINDS[k](rng, self.SIZE) for _ in range(per_kind)] for k in kinds}
+
+    def ink(self, rng: Rng, size: Size, kind: str) -> Field:
+        """One layer of ink, 0 to 1."""
+        sheet = self._sheets[kind][rng.integers(len(self._sheets[kind]))]
+        square = 90 * rng.integers(4) + rng.normal(0, 1.5)
+        degrees = square if rng.random() < 0.5 else rng.uniform(0, 360)
+        centre, zoom = anywhere(rng, size, 0.1), between(rng, 0.8, 1.4)
+        matrix = fields.placement(self.SIZE, centre, degrees, zoom, rng.random() < 0.3)
+        return fields.warp(sheet, matrix, size, cv2.BORDER_WRAP) * np.float32(1 / 255)

@@ -1,0 +1,1 @@
+"""Fitting models to images that have masks."""

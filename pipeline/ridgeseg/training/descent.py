@@ -1,0 +1,107 @@
+"""Gradient descent for blocknet: batches, the loss, the schedule and checkpoints."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from ridgeseg.arrays import Grey, Mask
+from ridgeseg.methods.blocknet import network_input, padded_size
+from ridgeseg.training.network import Network
+
+# Makes one batch of images of one size, given the share of training that is done.
+BatchSource = Callable[[float], list[tuple[Grey, Mask]]]
+
+LOSS_CELL = 4  # logits are enlarged to cells of this many pixels, so outlines are finer than a block
+CHECKPOINT_STEPS = 500
+
+
+@dataclass(frozen=True)
+class Schedule:
+    steps: int
+    rate: float
+    weight_decay: float = 0.03
+
+    def share(self, step: int) -> float:
+        """Of the full rate: a short rise, a plateau, then a long fall to zero."""
+        done = step / self.steps
+        return min(1.0, (step + 1) / min(100, self.steps / 10), (1 - done) / 0.7)
+
+
+def _tensors(batch: list[tuple[Grey, Mask]], filter_size: int) -> tuple[Tensor, Tensor, Tensor]:
+    """Inputs padded just as in segmenting, each cell's share of foreground, and the real cells."""
+    height, width = batch[0][0].shape
+    rows, columns = (side // LOSS_CELL for side in padded_size((height, width)))
+    targets = []
+    for _, mask in batch:
+        extra = (0, rows * LOSS_CELL - height, 0, columns * LOSS_CELL - width)
+        padded = cv2.copyMakeBorder(mask, *extra, cv2.BORDER_REPLICATE)
+        targets.append(cv2.resize(padded, (columns, rows), interpolation=cv2.INTER_AREA))
+    real = torch.zeros(rows, columns)
+    real[: -(-height // LOSS_CELL), : -(-width // LOSS_CELL)] = 1
+    inputs = np.stack([network_input(image, filter_size) for image, _ in batch])
+    return torch.from_numpy(inputs)[:, None], torch.from_numpy(np.stack(targets))[:, None] / 255, real
+
+
+def _loss(logits: Tensor, targets: Tensor, real: Tensor) -> Tensor:
+    logits = functional.interpolate(logits.float(), size=real.shape, mode="bilinear")
+    entropy = functional.binary_cross_entropy_with_logits(logits, targets, reduction="none")
+    # The second term is the expected pixel error itself, which odd labels cannot blow up.
+    return ((entropy + (logits.sigmoid() - targets).abs()) * real).mean()
+
+
+def _rows(weight: Tensor) -> Tensor:
+    """A channels-last convolution's weights as a matrix that shares their memory."""
+    return weight.permute(0, 2, 3, 1).flatten(1)
+
+
+def descend(
+    network: Network,
+    batches: BatchSource,
+    schedule: Schedule,
+    on_step: Callable[[int, float], None],
+    checkpoint: Path | None = None,
+) -> None:
+    """Train in place, going on from `checkpoint` if that file exists."""
+    network.train().to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    # Muon needs fewer steps than Adam on hidden layers, but takes only matrices.
+    hidden = [p for name, p in network.convs.named_parameters() if p.ndim == 4 and "logit" not in name]
+    matrices = [_rows(weight.data) for weight in hidden]
+    others = [p for p in network.parameters() if all(p is not weight for weight in hidden)]
+    optimisers = [
+        torch.optim.Muon(matrices, schedule.rate, schedule.weight_decay, adjust_lr_fn="match_rms_adamw"),
+        torch.optim.AdamW(others, schedule.rate, (0.9, 0.98), weight_decay=0),
+    ]
+    parts: list[Network | torch.optim.Optimizer] = [network, *optimisers]
+    first = 0
+    if checkpoint and checkpoint.exists():
+        first, *states = torch.load(checkpoint, weights_only=True)
+        for part, state in zip(parts, states, strict=True):
+            part.load_state_dict(state)
+    # Without hardware support, bfloat16 is far slower than float32.
+    bfloat16 = torch.cpu._is_avx512_bf16_supported() and bool(network.norms)
+    for step in range(first, schedule.steps):
+        inputs, targets, real = _tensors(batches(step / schedule.steps), network.shape.filter_size)
+        with torch.autocast("cpu", enabled=bfloat16):
+            logits = network(inputs)
+        loss = _loss(logits, targets, real)
+        network.zero_grad()
+        loss.backward()  # type: ignore[no-untyped-call]
+        torch.nn.utils.clip_grad_norm_(network.parameters(), 0.5)
+        for matrix, weight in zip(matrices, hidden, strict=True):
+            assert weight.grad is not None
+            matrix.grad = _rows(weight.grad)
+        for optimiser in optimisers:
+            optimiser.param_groups[0]["lr"] = schedule.rate * schedule.share(step)
+            optimiser.step()
+        on_step(step + 1, loss.item())
+        if checkpoint and (step + 1) % CHECKPOINT_STEPS == 0:
+            draft = checkpoint.with_suffix(".draft")
+            torch.save([step + 1, *(part.state_dict() for part in parts)], draft)
+            draft.replace(checkpoint)
+    network.eval()

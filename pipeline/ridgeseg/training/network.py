@@ -1,0 +1,187 @@
+"""The blocknet network in PyTorch, and its translation to and from ONNX."""
+
+import json
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+import onnx
+import torch
+from onnx import TensorProto, helper, numpy_helper
+from torch import Tensor, nn
+from torch.nn import functional
+from torch.nn.utils.fusion import fuse_conv_bn_eval
+
+from ridgeseg.methods.model import METADATA_KEY
+
+HEAD_WIDTH = 16
+TONE_CHANNELS = 2
+TONE_STEP = 16.0  # grey levels per unit of the two tone features, before the logarithm
+ONNX_OPSET, ONNX_IR = 17, 8
+
+
+@dataclass(frozen=True)
+class Shape:
+    """Sizes of a network. Widths are multiples of 16, which onnxruntime's kernels round up to."""
+
+    filters: int = 16
+    filter_size: int = 6
+    widths: tuple[int, int, int] = (32, 32, 64)  # on the 1/8, 1/16 and 1/32 grids
+    dilations: tuple[int, ...] = (1, 2, 4)
+
+
+class Network(nn.Module):
+    """Half-size grey levels (0 to 255) in, one logit per 8x8 block of the 500 dpi image out.
+
+    Nothing is pooled over the whole image, so the page round a print cannot change its mask.
+    """
+
+    def __init__(self, shape: Shape, batch_norm: bool = True) -> None:
+        super().__init__()
+        self.shape = shape
+        size = shape.filter_size
+        self.filters = nn.Parameter(_oriented_waves(shape.filters - TONE_CHANNELS, size))
+        fine, middle, coarse = shape.widths
+        layers = {  # inputs, outputs, kernel, stride, dilation
+            "fine1": (shape.filters, fine, 3, 1, 1),
+            "fine2": (fine, fine, 3, 1, 1),
+            "middle1": (fine, middle, 3, 2, 1),
+            "middle2": (middle, middle, 3, 1, 1),
+            "coarse": (middle, coarse, 3, 2, 1),
+            **{f"context{i}": (coarse, coarse, 3, 1, d) for i, d in enumerate(shape.dilations)},
+            "to_middle": (coarse, middle, 1, 1, 1),
+            "middle3": (middle, middle, 3, 1, 1),
+            "to_fine": (middle, fine, 1, 1, 1),
+            "fine3": (fine, HEAD_WIDTH, 3, 1, 1),
+            "logit": (HEAD_WIDTH, 1, 1, 1, 1),
+        }
+        self.convs = nn.ModuleDict(
+            {
+                name: nn.Conv2d(i, o, k, s, d * (k // 2), d, bias=not batch_norm or name == "logit")
+                for name, (i, o, k, s, d) in layers.items()
+            }
+        )
+        self.norms = nn.ModuleDict(
+            {n: nn.BatchNorm2d(v[1]) for n, v in layers.items() if batch_norm and n != "logit"}
+        )
+
+    def stem(self) -> tuple[Tensor, Tensor]:
+        """Weights and biases of the block features: zero-mean filters, lightness and darkness."""
+        size = self.shape.filter_size
+        box = functional.pad(torch.full((1, 1, 2, 2), 0.25 / TONE_STEP), [size // 2 - 1] * 4)
+        zero_mean = self.filters - self.filters.mean((2, 3), keepdim=True)
+        bias = torch.zeros(self.shape.filters)
+        bias[-1] = 255 / TONE_STEP
+        return torch.cat([zero_mean, box, -box]), bias
+
+    def forward(self, half: Tensor) -> Tensor:
+        # Grey levels need more digits than bfloat16 has.
+        with torch.autocast("cpu", enabled=False):
+            weight, bias = self.stem()
+            weight = weight.contiguous(memory_format=torch.channels_last)
+            response = functional.conv2d(half, weight, bias, stride=2).relu_()
+            features = functional.avg_pool2d(response, 2).log1p()
+        return _context(self, features, len(self.shape.dilations))
+
+    def conv(self, name: str, x: Tensor, relu: bool = True) -> Tensor:
+        x = self.convs[name](x)
+        if name in self.norms:
+            x = self.norms[name](x)
+        return x.relu_() if relu else x
+
+    def add(self, a: Tensor, b: Tensor) -> Tensor:
+        return (a + b).relu_()
+
+    def enlarge(self, x: Tensor) -> Tensor:
+        return functional.interpolate(x, scale_factor=2.0)
+
+
+def _context(ops: Any, features: Any, context_layers: int) -> Any:
+    """The U-Net's wiring, shared by the PyTorch module and the ONNX writer."""
+    fine = ops.conv("fine2", ops.conv("fine1", features))
+    middle = ops.conv("middle2", ops.conv("middle1", fine))
+    x = ops.conv("coarse", middle)
+    for i in range(context_layers):
+        x = ops.add(ops.conv(f"context{i}", x, relu=False), x)
+    x = ops.conv("middle3", ops.add(ops.enlarge(ops.conv("to_middle", x, relu=False)), middle))
+    x = ops.conv("fine3", ops.add(ops.enlarge(ops.conv("to_fine", x, relu=False)), fine))
+    return ops.conv("logit", x, relu=False)
+
+
+def _oriented_waves(count: int, size: int) -> Tensor:
+    """Gabor-like first filters, so that training starts out able to see ridges."""
+    y, x = np.mgrid[:size, :size] - (size - 1) / 2
+    window = np.exp(-(x * x + y * y) / (2 * (size / 3.5) ** 2))
+    waves = []
+    for i in range(count):
+        angle, period = np.pi * i / count, (4.5, 3.2, 6.5)[i % 3]
+        wave = window * np.cos(2 * np.pi * (x * np.cos(angle) + y * np.sin(angle)) / period + i)
+        waves.append(wave / np.linalg.norm(wave))
+    return torch.tensor(np.array(waves)[:, None], dtype=torch.float32)
+
+
+class _GraphWriter:
+    """Writes the operations of `_context` as ONNX nodes, with batch norms folded in."""
+
+    def __init__(self, network: Network) -> None:
+        self.network = network
+        self.nodes: list[onnx.NodeProto] = []
+        self.constants: dict[str, Tensor] = {"one": torch.ones(1), "twice": torch.tensor([1, 1, 2, 2.0])}
+
+    def node(self, kind: str, *inputs: str, **attributes: Any) -> str:
+        output = f"{kind}{len(self.nodes)}"
+        self.nodes.append(helper.make_node(kind, inputs, [output], **attributes))
+        return output
+
+    def weighted(self, name: str, x: str, weight: Tensor, bias: Tensor, **attributes: Any) -> str:
+        self.constants |= {f"{name}.weight": weight, f"{name}.bias": bias}
+        return self.node("Conv", x, f"{name}.weight", f"{name}.bias", **attributes)
+
+    def conv(self, name: str, x: str, relu: bool = True) -> str:
+        conv: Any = self.network.convs[name]
+        if name in self.network.norms:
+            conv = fuse_conv_bn_eval(conv, self.network.norms[name])  # type: ignore[arg-type]
+        geometry = {"strides": conv.stride, "pads": conv.padding * 2, "dilations": conv.dilation}
+        x = self.weighted(f"convs.{name}", x, conv.weight, conv.bias, **geometry)
+        return self.node("Relu", x) if relu else x
+
+    def add(self, a: str, b: str) -> str:
+        return self.node("Relu", self.node("Add", a, b))
+
+    def enlarge(self, x: str) -> str:
+        rule = {"coordinate_transformation_mode": "asymmetric", "nearest_mode": "floor"}
+        return self.node("Resize", x, "", "twice", mode="nearest", **rule)
+
+
+def to_onnx(network: Network, description: dict[str, Any]) -> bytes:
+    """A model file: the graph, with `description` and the shape as JSON in its metadata."""
+    graph = _GraphWriter(network.eval())
+    x = graph.node("Relu", graph.weighted("stem", "half", *network.stem(), strides=[2, 2]))
+    x = graph.node("AveragePool", x, kernel_shape=[2, 2], strides=[2, 2])
+    x = graph.node("Log", graph.node("Add", x, "one"))
+    output = _context(graph, x, len(network.shape.dilations))
+    model = helper.make_model(
+        helper.make_graph(
+            graph.nodes,
+            "blocknet",
+            [helper.make_tensor_value_info("half", TensorProto.FLOAT, [1, 1, "height", "width"])],
+            [helper.make_tensor_value_info(output, TensorProto.FLOAT, [1, 1, "rows", "columns"])],
+            [numpy_helper.from_array(t.detach().numpy(), n) for n, t in graph.constants.items()],
+        ),
+        opset_imports=[helper.make_opsetid("", ONNX_OPSET)],
+        ir_version=ONNX_IR,
+    )
+    metadata = json.dumps(description | {"shape": asdict(network.shape)})
+    helper.set_model_props(model, {METADATA_KEY: metadata})
+    return bytes(model.SerializeToString())
+
+
+def from_onnx(data: bytes) -> Network:
+    """The trainable network of a model file; its batch norms stay folded."""
+    model = onnx.load_from_string(data)
+    description = json.loads({p.key: p.value for p in model.metadata_props}[METADATA_KEY])
+    network = Network(Shape(**description["shape"]), batch_norm=False)
+    weights = {t.name: torch.tensor(numpy_helper.to_array(t)) for t in model.graph.initializer}
+    weights["filters"] = weights["stem.weight"][:-TONE_CHANNELS]
+    network.load_state_dict({name: weights[name] for name in network.state_dict()})
+    return network
