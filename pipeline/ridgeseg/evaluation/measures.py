@@ -18,7 +18,7 @@ def _share(part: int, whole: int, otherwise: float | None) -> float | None:
 
 def compare(mask: Mask, truth: Mask) -> dict[str, float | None]:
     found, wanted = cv2.countNonZero(mask), cv2.countNonZero(truth)
-    both = cv2.countNonZero(mask & truth)
+    both = cv2.countNonZero(cv2.bitwise_and(mask, truth))
     grid = grid_for(mask.shape)
     blocks, true_blocks = grid.majority(mask), grid.majority(truth)
     foreground = int(np.count_nonzero(true_blocks))

@@ -33,11 +33,15 @@ class Summary:
         return ", ".join(f"{what}: {count}" for what, count in self.skipped.items())
 
     def notes(self) -> list[str]:
-        lines = [f"Images: {self.images}, of which {self.images - self.failed} ok, {self.failed} failed, {self.with_truth} with truth."]
+        lines = [
+            f"Images: {self.images}, of which {self.images - self.failed} ok, {self.failed} failed, "
+            f"{self.with_truth} with truth."
+        ]
         if self.reused:
             lines.append(f"Files already done, and kept: {self.reused}.")
         if self.flags:
-            lines.append(f"Worth a look (see the flags column): {', '.join(f'{n} {flag}' for flag, n in self.flags.items())}.")
+            flags = ", ".join(f"{count} {flag}" for flag, count in self.flags.items())
+            lines.append(f"Worth a look (see the flags column): {flags}.")
         if self.skipped:
             lines.append(f"Skipped {self.skipped_text()}.")
         return lines
@@ -61,7 +65,9 @@ def groups_of(column: pa.ChunkedArray) -> Groups:
     codes = encoded.indices.fill_null(-1).to_numpy()
     order = np.argsort(codes, kind="stable")
     bounds = np.searchsorted(codes[order], np.arange(len(encoded.dictionary) + 1))
-    found = {label: order[bounds[i] : bounds[i + 1]] for i, label in enumerate(encoded.dictionary.to_pylist())}
+    found = {
+        label: order[bounds[i] : bounds[i + 1]] for i, label in enumerate(encoded.dictionary.to_pylist())
+    }
     return dict(sorted(found.items()))
 
 
@@ -72,7 +78,9 @@ def database_groups(column: pa.ChunkedArray) -> Groups:
         return groups
     largest = sorted(groups, key=lambda label: -len(groups[label]))
     rest = np.concatenate([groups[label] for label in largest[20:]])
-    return {label: groups[label] for label in sorted(largest[:20])} | {f"({len(largest) - 20} other folders)": rest}
+    return {label: groups[label] for label in sorted(largest[:20])} | {
+        f"({len(largest) - 20} other folders)": rest
+    }
 
 
 def _statistics(values: Numbers, scale: float) -> list[str]:
@@ -88,14 +96,32 @@ def _with_total(groups: Groups, usable: Numbers) -> Iterator[tuple[str, Numbers]
 
 def _error_table(column: Callable[[str], Numbers], groups: Groups) -> Table:
     block, pixel, seen = column("err_block"), column("err_pixel"), column("seen_in_training") == 1
-    classes = [(column(f"err_block_{rate}"), column(f"blocks_{kind}")) for rate, kind in (("missed", "foreground"), ("false", "background"))]
+    classes = [
+        (column(f"err_block_{rate}"), column(f"blocks_{kind}"))
+        for rate, kind in (("missed", "foreground"), ("false", "background"))
+    ]
     scored, rows = ~np.isnan(block), []
-    splits = {"unseen": scored & ~seen, "seen": scored & seen} if (scored & seen).any() else {"unseen": scored}
+    splits = (
+        {"unseen": scored & ~seen, "seen": scored & seen} if (scored & seen).any() else {"unseen": scored}
+    )
     for training, usable in splits.items():
         for label, group in _with_total(groups, usable):
             # Pooled over blocks, as the paper's equation 17 is.
-            pooled = [np.nansum(rate[group] * count[group]) / count[group].sum() if count[group].any() else None for rate, count in classes]
-            rows.append([label, training, str(len(group)), *_statistics(block[group], 100), *map(number, pooled), number(pixel[group].mean()), number(pixel[group].max())])
+            pooled = [
+                np.nansum(rate[group] * count[group]) / count[group].sum() if count[group].any() else None
+                for rate, count in classes
+            ]
+            rows.append(
+                [
+                    label,
+                    training,
+                    str(len(group)),
+                    *_statistics(block[group], 100),
+                    *map(number, pooled),
+                    number(pixel[group].mean()),
+                    number(pixel[group].max()),
+                ]
+            )
     header = ["database", "training", "images", *STATISTICS, "missed", "false", "pixel mean", "pixel worst"]
     return Table("Err on 12x12 blocks with its class rates, and pixel error (%)", header, rows, labels=2)
 
@@ -107,11 +133,28 @@ def _latent_table(column: Callable[[str], Numbers], classes: Groups) -> Table:
     if not any(usable[rows].any() for rows in classes.values()):
         classes = {"all": np.flatnonzero(usable)}
     rows = [
-        [label, str(len(group)), *(number(v[group].mean(), 1, 3) for v in (iou, missed, false, covered)), "0.000", number(1 - covered[group].mean(), 1, 3)]
+        [
+            label,
+            str(len(group)),
+            *(number(v[group].mean(), 1, 3) for v in (iou, missed, false, covered)),
+            "0.000",
+            number(1 - covered[group].mean(), 1, 3),
+        ]
         for label, group in _with_total(classes, usable)
     ]
-    header = ["latents", "images", "IoU", "missed", "false", "baseline IoU", "baseline missed", "baseline false"]
-    title = "Latents: missed = truth left out / truth, false = background kept / mask; the baseline calls everything foreground"
+    header = [
+        "latents",
+        "images",
+        "IoU",
+        "missed",
+        "false",
+        "baseline IoU",
+        "baseline missed",
+        "baseline false",
+    ]
+    title = (
+        "Latents (missed = truth left out / truth, false = background kept / mask, baseline = all foreground)"
+    )
     return Table(title, header, rows)
 
 
@@ -121,7 +164,11 @@ def _time_table(column: Callable[[str], Numbers], groups: Groups) -> Table:
         [label, str(len(group)), *_statistics(total[group], 1000), number(method[group].mean(), 1000)]
         for label, group in _with_total(groups, ~np.isnan(total))
     ]
-    return Table("Time per image, from reading to writing (ms)", ["database", "images", *STATISTICS, "method mean"], rows)
+    return Table(
+        "Time per image, from reading to writing (ms)",
+        ["database", "images", *STATISTICS, "method mean"],
+        rows,
+    )
 
 
 def count_rows(rows: pa.Table, skipped: dict[str, int]) -> Summary:

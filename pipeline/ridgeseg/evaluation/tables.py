@@ -13,7 +13,10 @@ class Table(NamedTuple):
         lines = [[printable(cell) for cell in line] for line in (self.header, *self.rows)]
         widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
         aligned = (
-            "  ".join(cell.ljust(widths[i]) if i < self.labels else cell.rjust(widths[i]) for i, cell in enumerate(line))
+            "  ".join(
+                cell.ljust(widths[i]) if i < self.labels else cell.rjust(widths[i])
+                for i, cell in enumerate(line)
+            )
             for line in lines
         )
         return "\n".join([self.title, *(line.rstrip() for line in aligned)])

@@ -1,0 +1,1 @@
+"""Ways to see a run: the HTML report, and the stages of one image."""
