@@ -1,0 +1,47 @@
+"""Minutiae as an array, and as the two template formats that matchers read."""
+
+import struct
+
+import numpy as np
+
+from ridgeseg.arrays import Points, Size
+from ridgeseg.errors import BadImage
+from ridgeseg.images.record import CM_PER_INCH
+
+# As in ISO 19794-2: pixels from the top left; degrees anticlockwise from the x axis, pointing along
+# the ridge that ends, or between the branches of a fork; kind 1 or 2; quality from 1 to 100.
+MINUTIA = np.dtype([("x", "i4"), ("y", "i4"), ("angle", "f8"), ("kind", "i4"), ("quality", "i4")])
+KINDS = {1: "ending", 2: "bifurcation"}
+ISO_COORDINATES = 2**14
+ISO_HEADER = struct.Struct(">8sIHHHHHBx")  # magic, length, equipment, size, resolution, views
+ISO_VIEW = struct.Struct(">BBBB")  # position, view and impression, quality, minutiae
+ISO_MAGIC = b"FMR\0 20\0"
+
+
+def xyt(minutiae: Points, height: int) -> bytes:
+    """As mindtct writes it: y from the bottom, and the angle pointing the other way."""
+    lines = (
+        f"{x} {height - y} {round(angle + 180) % 360} {quality}\n"
+        for x, y, angle, _, quality in minutiae.tolist()
+    )
+    return "".join(lines).encode()
+
+
+def iso_points(minutiae: Points) -> bytes:
+    return b"".join(
+        struct.pack(">HHBB", kind << 14 | x, y, round(angle * 256 / 360) % 256, quality)
+        for x, y, angle, kind, quality in minutiae.tolist()
+    )
+
+
+def iso(minutiae: Points, size: Size, dpi: float, position: int | None) -> bytes:
+    """An ISO/IEC 19794-2:2005 record of one view. nbis-py's own has a header of another layout."""
+    height, width = size
+    if max(size) > ISO_COORDINATES:
+        raise BadImage(f"ISO 19794-2 cannot hold an image over {ISO_COORDINATES} pixels a side")
+    quality = round(float(minutiae["quality"].mean())) if len(minutiae) else 0
+    finger = position if position is not None and position <= 10 else 0  # it has no code for a slap
+    no_extended_data = bytes(2)
+    view = ISO_VIEW.pack(finger, 0, quality, len(minutiae)) + iso_points(minutiae) + no_extended_data
+    per_cm = round(dpi / CM_PER_INCH)
+    return ISO_HEADER.pack(ISO_MAGIC, ISO_HEADER.size + len(view), 0, width, height, per_cm, per_cm, 1) + view
