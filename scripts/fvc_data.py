@@ -32,7 +32,10 @@ def load_fvc(data: Path, held_out: bool) -> list[Print]:
         name = file.relative_to(data / "fvc")
         identity = identify("", name.as_posix())
         if identity.database and (identity.finger in HELD_OUT) == held_out:
-            image, reference = (ridgeseg.read_images(f)[0][0] for f in (file, data / "fvc-reference" / name.with_suffix(".png")))
+            image, reference = (
+                ridgeseg.read_images(f)[0][0]
+                for f in (file, data / "fvc-reference" / name.with_suffix(".png"))
+            )
             prints.append(Print(identity.database, file, image, reference, DATABASE_DPI[identity.database]))
     return prints
 

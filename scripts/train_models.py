@@ -13,9 +13,9 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from fvc_data import DATABASES, HELD_OUT, load_fvc
 
 import ridgeseg
+from fvc_data import DATABASES, HELD_OUT, load_fvc
 from ridgeseg import models
 from ridgeseg.arrays import Grey, Mask
 from ridgeseg.images.resolution import resize_mask, to_working
@@ -36,11 +36,15 @@ ROLLED_SIDE, ROLLED_REPEATS = 360, 16
 
 def classifiers(data: Path) -> None:
     for name, weights in PUBLISHED.items():
-        description = describe_model("linear", (), weights=weights, dense_clusters=False, native_resolution=True)
+        description = describe_model(
+            "linear", (), weights=weights, dense_clusters=False, native_resolution=True
+        )
         (models.FOLDER / "linear" / f"{name}.json").write_text(json.dumps(description, indent=1) + "\n")
     for method in ("linear", "pixel"):
         for database in (*DATABASES, None):
-            selection = ridgeseg.Selection(data / "fvc", data / "fvc-reference", include=database and f"{database}_*")
+            selection = ridgeseg.Selection(
+                data / "fvc", data / "fvc-reference", include=database and f"{database}_*"
+            )
             out = models.FOLDER / method / f"{models.name_for(database or models.GENERAL)}.json"
             trained = ridgeseg.train(selection, out, method, hold_out=",".join(map(str, HELD_OUT)))
             print(method, out.stem, f"held-out disagreement {trained.held_out['after']:.2%}")

@@ -36,11 +36,13 @@ def segment(
     """
     samples = np.asarray(image)
     if samples.ndim != 2 and not (samples.ndim == 3 and 1 <= samples.shape[2] <= 4):
-        raise BadImage(f"expected a (height, width) or (height, width, channels) array, not shape {samples.shape}")
+        raise BadImage(
+            f"expected a (height, width) or (height, width, channels) array, not shape {samples.shape}"
+        )
     check_size(samples.shape[:2])
     check_dpi(dpi)
     checked = methods.parameters_for(method, parameters or {})
-    chosen = models.load(method, model) if model else models.default_for(method)
+    chosen = models.choose(method, model)
     return apply_method(to_pixels(samples), dpi, method, chosen, checked, seed, postprocess).mask > 0
 
 

@@ -1,14 +1,17 @@
 """Shards on a running dask.distributed cluster."""
 
+import asyncio
 import itertools
 import pickle
 import socket
 import sys
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import dask
-from distributed import Client, KilledWorker, as_completed
+from distributed import Client, KilledWorker, Security, as_completed
+from distributed.comm import connect
 
 import ridgeseg
 from ridgeseg.batch.processes import Pool
@@ -57,16 +60,30 @@ def _needs(job: Job, sources: list[Source]) -> bytes:
     return pickle.dumps(needs)
 
 
+async def _knock(address: str) -> None:
+    connection = await connect(address, CONNECT_SECONDS, **Security().get_connection_args("client"))
+    await connection.close()
+
+
 def _connect(address: str) -> Any:
     try:
-        return Client(address, timeout=CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
+        # A Client that fails to start is slow and noisy to close. A notebook has its own event loop.
+        with ThreadPoolExecutor(1) as thread:
+            thread.submit(asyncio.run, _knock(address)).result()
+        return Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except Exception as error:  # sockets, TLS and address parsing each have their own
-        raise RidgesegError(f"cannot reach a Dask scheduler at {address}: {error}") from error
+        cause = error.__cause__ or error
+        raise RidgesegError(f"cannot reach a Dask scheduler at {address}: {cause}") from error
 
 
-def run_on_cluster(job: Job, sources: list[Source], address: str, timeout: float, deliver: Callable[[Done], None]) -> None:
+def run_on_cluster(
+    job: Job, sources: list[Source], address: str, timeout: float, deliver: Callable[[Done], None]
+) -> None:
     checks = ridgeseg.__version__, _needs(job, sources)
-    with dask.config.set({"distributed.comm.timeouts.connect": f"{CONNECT_SECONDS}s"}), _connect(address) as client:
+    with (
+        dask.config.set({"distributed.comm.timeouts.connect": f"{CONNECT_SECONDS}s"}),
+        _connect(address) as client,
+    ):
         try:
             for outcome in client.run(_check_worker, *checks, on_error="return").values():
                 # A worker that has just died is no reason to stop: the others take its share.
@@ -75,7 +92,14 @@ def run_on_cluster(job: Job, sources: list[Source], address: str, timeout: float
             threads = sum(client.nthreads().values())
             if not threads:
                 print(f"The scheduler at {address} has no workers yet; waiting for them.", file=sys.stderr)
-            _submit(client, job, cut_shards(sources, job.effort, threads or LEAST_WORKERS), timeout, checks, deliver)
+            _submit(
+                client,
+                job,
+                cut_shards(sources, job.effort, threads or LEAST_WORKERS),
+                timeout,
+                checks,
+                deliver,
+            )
         except RidgesegError:
             raise
         except Exception as error:
@@ -86,10 +110,15 @@ def run_on_cluster(job: Job, sources: list[Source], address: str, timeout: float
 
 
 def _submit(
-    client: Any, job: Job, shards: list[list[Source]], timeout: float, checks: tuple[str, bytes], deliver: Callable[[Done], None]
+    client: Any,
+    job: Job,
+    shards: list[list[Source]],
+    timeout: float,
+    checks: tuple[str, bytes],
+    deliver: Callable[[Done], None],
 ) -> None:
     waiting, running = iter(shards), {}
-    futures: Any = as_completed(loop=client.loop)  # type: ignore[no-untyped-call]
+    futures: Any = as_completed(loop=client.loop)
 
     def submit(shard: list[Source]) -> None:
         future = client.submit(_task, *checks, pickle.dumps((job, shard, timeout)), pure=False)

@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from ridgeseg.batch.processes import Pool
+from ridgeseg.batch.processes import Pool, WorkerDied
 from ridgeseg.errors import RidgesegError
 
 if TYPE_CHECKING:
@@ -48,49 +48,72 @@ class Execution:
 
     def run(self, job: "Job", sources: "list[Source]", on_done: "Callable[[Done], None]") -> None:
         """Do `job` on every source. `on_done` is called for each shard, one call at a time."""
+        from ridgeseg.batch.shards import cut_shards, run_shard
+
         if not sources:
             return
-        lock, finished = threading.Lock(), 0
-        report = self.progress or (lambda done, total: None)
+        advance = self._counter(len(sources))
+        lock = threading.Lock()
 
         def deliver(done: "Done") -> None:
-            nonlocal finished
             with lock:
                 on_done(done)
-                finished += done.files
-                report(finished, len(sources))
+                advance(done.files)
 
         if self.scheduler:
             from ridgeseg.batch.cluster import run_on_cluster
 
-            report(0, len(sources))
             run_on_cluster(job, sources, self.scheduler, self.timeout, deliver)
         else:
-            self._run_locally(job, sources, deliver, partial(report, 0, len(sources)))
+            shards = cut_shards(sources, job.effort, self._cores)
+            self._locally(
+                lambda shard, pool: deliver(run_shard(job, shard, self.timeout, pool)),
+                shards,
+                type(job).__module__,
+            )
 
-    def _run_locally(
-        self, job: "Job", sources: "list[Source]", deliver: "Callable[[Done], None]", on_start: Callable[[], None]
-    ) -> None:
-        from ridgeseg.batch.shards import cut_shards, run_shard
+    def map(self, function: Callable[..., Any], calls: list[tuple[Any, ...]]) -> list[Any]:
+        """`function(*call)` for each call, in this machine's worker processes."""
+        advance, lock = self._counter(len(calls)), threading.Lock()
 
-        workers = self.workers or _usable_cores()
-        shards = cut_shards(sources, job.effort, workers)
+        def task(call: tuple[Any, ...], pool: Pool) -> Any:
+            try:
+                value = pool.call(function, *call, timeout=self.timeout)
+            except WorkerDied as death:
+                raise RidgesegError(f"a task failed: {death}") from death
+            with lock:
+                advance(1)
+            return value
+
+        return self._locally(task, calls, function.__module__)
+
+    @property
+    def _cores(self) -> int:
+        usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+        return self.workers or usable or 1
+
+    def _counter(self, total: int) -> Callable[[int], None]:
+        finished = 0
+
+        def advance(count: int) -> None:
+            nonlocal finished
+            finished += count
+            if self.progress:
+                self.progress(finished, total)
+
+        advance(0)
+        return advance
+
+    def _locally(self, task: Callable[[Any, Pool], Any], inputs: list[Any], preload: str) -> list[Any]:
         pool = self._spare.pop() if self._spare else Pool()
-
-        def task(shard: "list[Source]") -> None:
-            deliver(run_shard(job, shard, self.timeout, pool))
-
         try:
-            pool.warm(min(workers, len(shards)), type(job).__module__)
-            on_start()
+            pool.warm(min(self._cores, len(inputs)), preload)
             from dask.threaded import get
 
             # Dask takes independent tasks from the highest key down.
-            graph = {f"shard-{len(shards) - i:09}": (partial(task, s),) for i, s in enumerate(shards)}
-            get(graph, list(graph), num_workers=workers)
+            graph = {
+                f"shard-{len(inputs) - i:09}": (partial(task, item, pool),) for i, item in enumerate(inputs)
+            }
+            return list(get(graph, list(graph), num_workers=self._cores))
         finally:
             pool.close()
-
-
-def _usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -63,10 +63,13 @@ class Ledger:
         self.owners = np.full(len(self.sources), NOBODY)  # the chunk whose rows stand for each file
         self.succeeded = np.zeros(len(self.sources), bool)
         self.outdated = self.touched = False
+        self.released: set[str] = set()  # the outputs of rows that went out of date
 
     def bring_up_to_date(self, execution: Execution) -> Tally:
         """Process what is new, changed or failed, and leave one Parquet file of every row."""
-        self._read([self.table] * bool(self.folder.stat(self.table)) + self._parts(), self._existing_outputs())
+        self._read(
+            [self.table] * bool(self.folder.stat(self.table)) + self._parts(), self._existing_outputs()
+        )
         if self.outdated:  # before any output is replaced, so that no old row describes a new file
             self._merge()
         pending = [self.sources[place] for place in np.flatnonzero(~self.succeeded)]
@@ -83,7 +86,9 @@ class Ledger:
             raise
         self._finish()
         if without_prints:
-            self.collection.skipped["files that hold no print (our own masks, containers of other records)"] = without_prints
+            self.collection.skipped[
+                "files that hold no print (our own masks, containers of other records)"
+            ] = without_prints
         return Tally(len(pending) - without_prints, len(self.sources) - len(pending))
 
     def _finish(self) -> None:
@@ -103,7 +108,12 @@ class Ledger:
         for name in names:
             with parquet_file(self.folder, name) as file:
                 for group in range(file.num_row_groups):
-                    self._admit(name, group, file.read_row_group(group, columns, use_threads=False).to_pylist(), existing)
+                    self._admit(
+                        name,
+                        group,
+                        file.read_row_group(group, columns, use_threads=False).to_pylist(),
+                        existing,
+                    )
 
     def _admit(self, name: str, group: int, rows: list[dict[str, Any]], existing: set[str] | None) -> None:
         places = [self.places.get(row["path"], NOBODY) for row in rows]
@@ -116,7 +126,9 @@ class Ledger:
             elif row["status"] != "ok":
                 failed.add(place)
         files = np.array([NOBODY if place in stale else place for place in places], np.int32)
-        self.outdated |= bool((files == NOBODY).any())
+        for index in np.flatnonzero(files == NOBODY):
+            self.outdated = True
+            self.released.update(filter(None, map(rows[index].get, self.outputs)))
         for place in set(places) - stale:
             if place not in failed or not self.succeeded[place]:
                 self.owners[place], self.succeeded[place] = len(self.chunks), place not in failed
@@ -133,7 +145,9 @@ class Ledger:
     def _is_current(self, row: dict[str, Any], source: Source, existing: set[str] | None) -> bool:
         if row["size"] != source.size or row["stamp"] != source.stamp(self.settings):
             return False
-        if existing is not None and any(row[column] and row[column] not in existing for column in self.outputs):
+        if existing is not None and any(
+            row[column] and row[column] not in existing for column in self.outputs
+        ):
             return False
         if row["mtime_ns"] == source.mtime_ns:
             return True
@@ -141,7 +155,10 @@ class Ledger:
         return row["sha256"] is not None and row["sha256"] == content_hash(self.collection.root, source.name)
 
     def _merge(self) -> None:
-        spans = [(chunk.files[chunk.files >= 0].min(initial=2**30), chunk.files.max(initial=NOBODY)) for chunk in self.chunks]
+        spans = [
+            (chunk.files[chunk.files >= 0].min(initial=2**30), chunk.files.max(initial=NOBODY))
+            for chunk in self.chunks
+        ]
         merged: list[_Chunk] = []
         owners = np.full_like(self.owners, NOBODY)
         with self.folder.writing(self.table) as stream, pq.ParquetWriter(stream, self.job.schema) as writer:

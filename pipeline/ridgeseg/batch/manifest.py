@@ -53,9 +53,13 @@ def _check_replaceable(holder: Folder, name: str) -> None:
         return
     with suppress(RidgesegError, OSError), parquet_file(holder, name) as file:
         # A manifest that pandas has saved again holds someone's work, and has pandas's metadata.
-        if file.schema_arrow.names == manifest.SCHEMA.names and b"pandas" not in (file.schema_arrow.metadata or {}):
+        if file.schema_arrow.names == manifest.SCHEMA.names and b"pandas" not in (
+            file.schema_arrow.metadata or {}
+        ):
             return
-    raise RidgesegError(f"{holder.location}/{name} exists and is not a manifest that ridgeseg wrote; choose another --out")
+    raise RidgesegError(
+        f"{holder.location}/{name} exists and is not a manifest that ridgeseg wrote; choose another --out"
+    )
 
 
 def export_manifest(folder: Folder, table: str, collection: Collection, holder: Folder, name: str) -> None:
@@ -65,9 +69,15 @@ def export_manifest(folder: Folder, table: str, collection: Collection, holder: 
         **manifest.place_of("root", collection.root, holder),
         **manifest.place_of("truth_root", collection.truth_root, holder),
     }
-    with parquet_file(folder, table) as file, holder.writing(name) as stream, pq.ParquetWriter(stream, manifest.SCHEMA) as writer:
+    with (
+        parquet_file(folder, table) as file,
+        holder.writing(name) as stream,
+        pq.ParquetWriter(stream, manifest.SCHEMA) as writer,
+    ):
         for group in range(file.num_row_groups):
             rows = file.read_row_group(group, manifest.IMAGE_COLUMNS.names, use_threads=False)
             for field in manifest.PLACE_COLUMNS:
-                rows = rows.append_column(field, pa.repeat(pa.scalar(places[field.name], field.type), len(rows)))
+                rows = rows.append_column(
+                    field, pa.repeat(pa.scalar(places[field.name], field.type), len(rows))
+                )
             writer.write_table(rows)

@@ -25,7 +25,16 @@ RESULTS, MANIFEST, WORK = "results.parquet", "manifest.parquet", ".ridgeseg"
 RESULT_PARTS = f"{WORK}/results"
 PICTURE_COLUMNS = {"cleaned": "cleaned_path", "crops": "crop_path", "overlays": "overlay_path"}
 OUTPUTS = {"mask_path": RUN_MASKS} | {column: kind for kind, column in PICTURE_COLUMNS.items()}
-LIBRARIES = ("numpy", "opencv-python-headless", "onnxruntime", "numba", "dask", "pyarrow", "tifffile", "pillow")
+LIBRARIES = (
+    "numpy",
+    "opencv-python-headless",
+    "onnxruntime",
+    "numba",
+    "dask",
+    "pyarrow",
+    "tifffile",
+    "pillow",
+)
 # These concern one image's name; any other failure to write concerns the whole run.
 NAME_ERRORS = (errno.ENAMETOOLONG, errno.ENOTDIR, errno.EISDIR, errno.EEXIST, errno.EINVAL, errno.EILSEQ)
 SAMPLE = 16
@@ -34,7 +43,11 @@ SAMPLE = 16
 def publish_output(folder: Folder, name: str, data: bytes) -> None:
     """Write one image's output, but never over a picture that someone else put there."""
     try:
-        if name.endswith(".png") and (existing := folder.head(name)) is not None and not png.is_ours(existing):
+        if (
+            name.endswith(".png")
+            and (existing := folder.head(name)) is not None
+            and not png.is_ours(existing)
+        ):
             raise BadImage(f"{name} is in the way, and ridgeseg did not write it; move it and run again")
         folder.publish(name, data)
     except OSError as error:
@@ -89,6 +102,16 @@ class RunFolder:
         """Where the images ("root") or the truth ("truth_root") are now."""
         return find_place(self.info, key, self.folder, names[:: len(names) // SAMPLE + 1])
 
+    def reserve(self, names: tuple[str, ...]) -> None:
+        """Record that these files and folders are ours, unless someone else has used a name."""
+        ours = self.info.get("reserved", [])
+        for name in names:
+            if name not in ours and (self.folder.stat(name) or self.folder.is_folder(name)):
+                raise RidgesegError(
+                    f"{self.folder.location}/{name} was not written by ridgeseg; move it first"
+                )
+        self.save(reserved=sorted({*ours, *names}))
+
     @contextmanager
     def held(self) -> Iterator[None]:
         """Sole use of the folder, cleared of the drafts that a killed command left."""
@@ -96,20 +119,26 @@ class RunFolder:
             with self.folder.locked(f"{WORK}/lock"):
                 for name in list(self.folder.names_under(str(self.folder.drafts))):
                     self.folder.remove(name)
+                if is_run(self.folder):
+                    self._load()
                 yield
         except OSError as error:
             raise cannot_write(self.folder, error) from error
 
     @contextmanager
-    def claimed(self, collection: Collection, settings: dict[str, Any], pictures: tuple[str, ...]) -> Iterator[None]:
+    def claimed(
+        self, collection: Collection, settings: dict[str, Any], pictures: tuple[str, ...]
+    ) -> Iterator[None]:
         """Start a run here, or take up one with the same collection and settings."""
         self._check_room(collection, pictures)
         with self.held():
-            if is_run(self.folder):
-                self._load()
+            if self.info:
                 self._check_same(collection, settings, pictures)
             else:
-                versions = {"ridgeseg": ridgeseg.__version__, "python": platform.python_version()}
+                versions: dict[str, Any] = {
+                    "ridgeseg": ridgeseg.__version__,
+                    "python": platform.python_version(),
+                }
                 versions |= {name: _version(name) for name in LIBRARIES}
                 self.info = {"kind": "ridgeseg_run", "format_version": FORMAT_VERSION, "versions": versions}
             self.save(
@@ -132,11 +161,19 @@ class RunFolder:
         names = (RUN_FILE, RESULTS, MANIFEST, RUN_MASKS, *pictures)
         taken = [name for name in names if folder.stat(name) or folder.is_folder(name)]
         if taken and not is_run(folder):
-            raise RidgesegError(f"{folder.location} already holds {taken[0]}, and is not a ridgeseg run; choose another --out")
+            raise RidgesegError(
+                f"{folder.location} already holds {taken[0]}, and is not a ridgeseg run; choose another --out"
+            )
 
-    def _check_same(self, collection: Collection, settings: dict[str, Any], pictures: tuple[str, ...]) -> None:
+    def _check_same(
+        self, collection: Collection, settings: dict[str, Any], pictures: tuple[str, ...]
+    ) -> None:
         before = self.info["settings"]
-        changes = [f"{key} was {before.get(key)}, now {value}" for key, value in settings.items() if before.get(key) != value]
+        changes = [
+            f"{key} was {before.get(key)}, now {value}"
+            for key, value in settings.items()
+            if before.get(key) != value
+        ]
         # These can be added to a run. Leaving them out would throw results away.
         changes += [f"it was made with --{kind}" for kind in self.info["pictures"] if kind not in pictures]
         if self.info["truth_root"] and not collection.truth_root:
@@ -156,7 +193,9 @@ class RunFolder:
     def _same_images(self, collection: Collection) -> bool:
         """Whether a collection at a new place is the old one, moved."""
         rows = []
-        for name in [RESULTS] if self.folder.stat(RESULTS) else list(self.folder.names_under(RESULT_PARTS))[:1]:
+        for name in (
+            [RESULTS] if self.folder.stat(RESULTS) else list(self.folder.names_under(RESULT_PARTS))[:1]
+        ):
             with parquet_file(self.folder, name) as file:
                 rows = file.read(["path", "path_bytes", "sha256"]).slice(0, SAMPLE).to_pylist()
         same = sum(content_hash(collection.root, real_name(row)) == (row["sha256"] or "") for row in rows)

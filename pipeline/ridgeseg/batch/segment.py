@@ -58,7 +58,10 @@ def evaluate_masks(
     if not selection.truth:
         raise RidgesegError("evaluating needs a truth folder")
     recorded = {"method": "external", "foreground": foreground} | _given(selection)
-    collection, run = collect(replace(selection, input=masks_folder(selection.input).location)), RunFolder(out)
+    collection, run = (
+        collect(replace(selection, input=masks_folder(selection.input).location)),
+        RunFolder(out),
+    )
     reader = Reader(collection.root, collection.truth_root, selection.dpi, reads_masks=True)
     job = EvaluateJob(reader, Parts(run.folder, RESULT_PARTS, json.dumps(recorded)), foreground)
     return _fill(run, job, collection, recorded, (), execution)
@@ -72,7 +75,12 @@ def _given(selection: Selection) -> dict[str, Any]:
 
 
 def _fill(
-    run: RunFolder, job: Job, collection: Collection, recorded: dict[str, Any], pictures: tuple[str, ...], execution: Execution | None
+    run: RunFolder,
+    job: Job,
+    collection: Collection,
+    recorded: dict[str, Any],
+    pictures: tuple[str, ...],
+    execution: Execution | None,
 ) -> Summary:
     with run.claimed(collection, recorded, pictures):
         ledger = Ledger(job, RESULTS, collection, OUTPUTS)

@@ -33,7 +33,9 @@ RESULT_SCHEMA = pa.schema(
                 **dict.fromkeys((*OUTPUTS, "method", "model", "flags"), pa.string()),
                 "seen_in_training": pa.bool_(),
                 **dict.fromkeys(("confidence", "foreground_fraction", *MEASURES), pa.float64()),
-                **dict.fromkeys((*BOX, "crop_x", "crop_y", "blocks_foreground", "blocks_background"), pa.int32()),
+                **dict.fromkeys(
+                    (*BOX, "crop_x", "crop_y", "blocks_foreground", "blocks_background"), pa.int32()
+                ),
                 "iterations": pa.int32(),
                 **dict.fromkeys(("acceptance_rate", "score"), pa.float64()),
                 "boundary": pa.list_(pa.field("element", pa.list_(pa.field("element", pa.float32())))),
@@ -53,7 +55,9 @@ class _MaskJob(Job):
         """The mask, and the perf_counter() at which post-processing began."""
         raise NotImplementedError
 
-    def pictures_of(self, grey: Grey, mask: Mask, truth: Mask | None, dpi: float, columns: Row) -> dict[str, Grey]:
+    def pictures_of(
+        self, grey: Grey, mask: Mask, truth: Mask | None, dpi: float, columns: Row
+    ) -> dict[str, Grey]:
         return {}
 
     def work(self, item: Print, started: float) -> None:
@@ -75,7 +79,14 @@ class _MaskJob(Job):
             columns[column] = f"{OUTPUTS[column]}/{item.output_stem}.png"
             publish_output(self.parts.folder, columns[column], data)
         written = perf_counter()
-        times = read - started, decided - read, drawn - decided, evaluated - drawn, written - evaluated, written - started
+        times = (
+            read - started,
+            decided - read,
+            drawn - decided,
+            evaluated - drawn,
+            written - evaluated,
+            written - started,
+        )
         item.row |= columns | {f"time_{stage}": time for stage, time in zip(STAGES, times, strict=True)}
 
 
@@ -90,10 +101,16 @@ class SegmentJob(_MaskJob):
 
     @property
     def effort(self) -> float:
-        return METHODS[self.method].effort * (1 + 2 * len(self.pictures)) + 0.006 * bool(self.reader.truth_root)
+        return METHODS[self.method].effort * (1 + 2 * len(self.pictures)) + 0.006 * bool(
+            self.reader.truth_root
+        )
 
     def _model(self, database: str | None = None, latent: bool = False) -> Model | None:
-        return models.from_bytes(*self.model) if self.model else models.default_for(self.method, database, latent)
+        return (
+            models.from_bytes(*self.model)
+            if self.model
+            else models.default_for(self.method, database, latent)
+        )
 
     def prepare(self) -> None:
         stripes = np.tile(np.arange(64, dtype=np.uint8) % 8 * 32, (64, 1))
@@ -101,7 +118,9 @@ class SegmentJob(_MaskJob):
 
     def mask_of(self, item: Print, pixels: Pixels, columns: dict[str, Any]) -> tuple[Mask, float]:
         model = self._model(item.known_database, item.row["latent"])
-        outcome = apply_method(pixels, item.row["dpi"], self.method, model, self.parameters, self.seed, self.postprocess)
+        outcome = apply_method(
+            pixels, item.row["dpi"], self.method, model, self.parameters, self.seed, self.postprocess
+        )
         columns |= outcome.decision.columns | {
             "method": self.method,
             "model": model and model.name,
@@ -113,7 +132,9 @@ class SegmentJob(_MaskJob):
             columns["boundary"] = ((columns["boundary"] + 0.5) * scale - 0.5).tolist()
         return outcome.mask, outcome.decided_at
 
-    def pictures_of(self, grey: Grey, mask: Mask, truth: Mask | None, dpi: float, columns: Row) -> dict[str, Grey]:
+    def pictures_of(
+        self, grey: Grey, mask: Mask, truth: Mask | None, dpi: float, columns: Row
+    ) -> dict[str, Grey]:
         made = {}
         if "cleaned" in self.pictures:
             made["cleaned"] = pictures.fade_background(grey, mask, dpi)

@@ -15,6 +15,7 @@ from ridgeseg.batch.worker import NOWHERE, note_position
 from ridgeseg.catalog.prints import Print, Reader, Row, fail
 from ridgeseg.catalog.source import Source
 from ridgeseg.errors import CannotWrite, RidgesegError
+from ridgeseg.images.formats import import_readers
 from ridgeseg.images.suffixes import DECODING_EFFORT
 from ridgeseg.storage import Folder
 
@@ -78,6 +79,7 @@ def cut_shards(sources: list[Source], effort: float, workers: int) -> list[list[
 def process_shard(job: Job, shard: list[Source]) -> Done:
     """Runs in a worker process. The Parquet part, published last, is the mark of completion."""
     job.prepare()
+    import_readers([shard[0].name, *(truth.name for truth in shard[0].truths)])
     rows: list[Row] = []
     without_prints = 0
     for index, source in enumerate(shard):
@@ -119,7 +121,9 @@ def run_shard(job: Job, shard: list[Source], timeout: float, pool: Pool) -> Done
             culprit = None if at is None else (piece[at].name, death.record)
             crashes[culprit] += 1  # once might be the machine's doing, such as running out of memory
             if crashes[culprit] > MOST_IDLE_DEATHS:
-                raise RidgesegError(f"worker processes keep dying, and no image is to blame: {death}") from death
+                raise RidgesegError(
+                    f"worker processes keep dying, and no image is to blame: {death}"
+                ) from death
             if at is not None and (death.hung or crashes[culprit] > 1):
                 blamed = replace(piece[at], fatal=(*piece[at].fatal, (death.record or None, str(death))))
                 piece = [*piece[:at], blamed, *piece[at + 1 :]]

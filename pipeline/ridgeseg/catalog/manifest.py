@@ -50,7 +50,7 @@ SCHEMA = pa.schema([*IMAGE_COLUMNS, *PLACE_COLUMNS])
 
 def place_of(key: str, folder: Folder | None, holder: Folder) -> dict[str, str | None]:
     """A folder's place both relative to `holder` and absolute, so that either may move."""
-    relative = absolute = folder and folder.location
+    relative = absolute = folder.location if folder else None
     if folder and folder.is_local and holder.is_local:
         real, start = os.path.realpath(folder.location), os.path.realpath(holder.location)
         if PurePath(real).drive == PurePath(start).drive:
@@ -71,7 +71,11 @@ def find_place(stored: dict[str, Any], key: str, holder: Folder, sample: list[st
     for text in filter(None, (stored.get(key), stored.get(f"{key}_absolute"))):
         location = os.fsdecode(text[1:].encode("latin-1")) if text[0] == "\0" else text
         is_relative = "://" not in location and not os.path.isabs(location) and holder.is_local
-        places.append(open_folder(os.path.join(os.path.realpath(holder.location), location) if is_relative else location))
+        places.append(
+            open_folder(
+                os.path.join(os.path.realpath(holder.location), location) if is_relative else location
+            )
+        )
     found = [sum(place.stat(name) is not None for name in sample) for place in places]
     return places[found.index(max(found))] if any(found) else None
 
@@ -88,7 +92,9 @@ def _rows(holder: Folder, name: str) -> Iterator[dict[str, Any]]:
             if "path" not in file.schema_arrow.names:
                 raise RidgesegError(f"{name} is not a manifest: it has no path column")
             # pandas turns whole numbers with gaps into floats, and text into categories.
-            schema = pa.schema([f for f in SCHEMA if f.name in file.schema_arrow.names and f.name != "mtime_ns"])
+            schema = pa.schema(
+                [f for f in SCHEMA if f.name in file.schema_arrow.names and f.name != "mtime_ns"]
+            )
             for batch in file.iter_batches(4096, columns=schema.names):
                 yield from batch.select(schema.names).cast(schema).to_pylist()
     except pa.ArrowException as error:
@@ -110,7 +116,9 @@ def read_manifest(holder: Folder, name: str, wants_truth: bool) -> tuple[Folder,
         if (row.get("format_version") or 1) > FORMAT_VERSION:
             raise RidgesegError(f"{name} comes from a newer ridgeseg; upgrade to read it")
         if any(row.get(key) != first.get(key) for key in ("root_absolute", "truth_root_absolute")):
-            raise RidgesegError(f"{name} mixes collections; make one manifest of a folder that holds them all")
+            raise RidgesegError(
+                f"{name} mixes collections; make one manifest of a folder that holds them all"
+            )
         if row["path"] is None:
             raise RidgesegError(f"{name} has a row without a path")
         file = _inside(real_name(row), name)
@@ -118,7 +126,9 @@ def read_manifest(holder: Folder, name: str, wants_truth: bool) -> tuple[Folder,
         record = row.get("record")
         if any(listed.record == record for listed in source.listed):
             continue
-        source.listed += (Listed(record, row.get("dpi"), row.get("dpi_source") or "option", row.get("sha256")),)
+        source.listed += (
+            Listed(record, row.get("dpi"), row.get("dpi_source") or "option", row.get("sha256")),
+        )
         source.database = row.get("database") if row.get("database") in DATABASE_DPI else None
         if wants_truth and row.get("truth_path"):
             mask = _inside(real_name(row, "truth_path"), name)
@@ -131,7 +141,9 @@ def read_manifest(holder: Folder, name: str, wants_truth: bool) -> tuple[Folder,
     for source in sources.values():
         _, source.size, source.mtime_ns = _as_now(root, source.name)
         if truth_root:
-            source.truths = tuple(Truth(t.record, *_as_now(truth_root, t.name), t.black_is_foreground) for t in source.truths)
+            source.truths = tuple(
+                Truth(t.record, *_as_now(truth_root, t.name), t.black_is_foreground) for t in source.truths
+            )
     return root, list(sources.values()), truth_root
 
 
@@ -146,7 +158,8 @@ def _found(row: dict[str, Any], key: str, holder: Folder, manifest: str, names: 
     folder = find_place(row, key, holder, names[:: len(names) // 16 + 1])
     if folder is None:
         raise RidgesegError(
-            f"the files of {manifest} are neither at {row[key]} beside it nor at {row.get(key + '_absolute')}; "
+            f"the files of {manifest} are neither at {row[key]} beside it "
+            f"nor at {row.get(key + '_absolute')}; "
             "move a manifest together with its collection, or make it again"
         )
     return folder

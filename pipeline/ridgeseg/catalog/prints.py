@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from ridgeseg.arrays import Mask, Size
+from ridgeseg.arrays import Grey, Mask, Size
+from ridgeseg.catalog.manifest import real_name
 from ridgeseg.catalog.naming import DATABASE_DPI, identify
-from ridgeseg.catalog.source import Source, Truth, as_text
+from ridgeseg.catalog.source import Listed, Source, Truth, as_text
 from ridgeseg.errors import BadImage
 from ridgeseg.images import png
 from ridgeseg.images.formats import open_records
@@ -29,6 +30,7 @@ class Print:
     output_stem: str
     truth: Truth | None
     known_database: str | None
+    listed: Listed | None
 
 
 @dataclass(frozen=True)
@@ -52,9 +54,16 @@ class Reader:
             chosen = records
         for record in chosen:
             given = listed.get(record.number)
-            if given and given.dpi and not self.dpi and (given.sha256 == sha256 or given.dpi_source == "option"):
+            if (
+                given
+                and given.dpi
+                and not self.dpi
+                and (given.sha256 == sha256 or given.dpi_source == "option")
+            ):
                 known = given.dpi_source in ("tag", "default") and identity.database
-                dpi, dpi_source = (DATABASE_DPI[known], "database") if known else (given.dpi, given.dpi_source)
+                dpi, dpi_source = (
+                    (DATABASE_DPI[known], "database") if known else (given.dpi, given.dpi_source)
+                )
             else:
                 dpi, dpi_source = choose_dpi(self.dpi, DATABASE_DPI.get(identity.database or ""), record.dpi)
             truth = source.truth_for(record.number, len(records))
@@ -78,7 +87,9 @@ class Reader:
             if truth:
                 row |= _truth_columns(truth)
             _check_header(row, record, dict(source.fatal).get(record.number))
-            yield Print(row, record, source.output_stem(record.number, len(records)), truth, identity.database)
+            yield Print(
+                row, record, source.output_stem(record.number, len(records)), truth, identity.database, given
+            )
 
     def _open(self, source: Source) -> tuple[str | None, list[Record]]:
         sha256 = None
@@ -104,6 +115,14 @@ class Reader:
             reason = getattr(error, "strerror", None) or error
             raise BadImage(f"unusable truth mask {as_text(truth.name)}: {reason}") from error
         return mask
+
+
+def read_again(root: Folder, row: Row) -> Grey:
+    """The pixels behind a row of results, provided that its file is still the same."""
+    data = root.read(real_name(row))
+    if hashlib.sha256(data).hexdigest() != row["sha256"]:
+        raise BadImage("the image has changed since it was segmented")
+    return open_records(data)[(row["record"] or 1) - 1].read().grey
 
 
 def fail(row: Row, error: Exception) -> None:

@@ -60,7 +60,9 @@ def collect(selection: Selection) -> Collection:
     name_outputs(collection.sources)
     if selection.include:
         pattern = selection.include.casefold()
-        collection.sources = [s for s in collection.sources if fnmatch.fnmatchcase(s.path.casefold(), pattern)]
+        collection.sources = [
+            s for s in collection.sources if fnmatch.fnmatchcase(s.path.casefold(), pattern)
+        ]
     if not collection.sources:
         matching = f" that match {selection.include!r}" if selection.include else ""
         skipped = "".join(f"; skipped {count} {what}" for what, count in collection.skipped.items())
@@ -81,7 +83,11 @@ def _find(location: Location, truth_root: Folder | None) -> Collection:
     root = open_folder(location)
     if root.is_folder():
         skipped: Counter[str] = Counter()
-        inner = truth_root.location.removeprefix(root.location + (os.sep if root.is_local else "/")) if truth_root else ""
+        inner = (
+            truth_root.location.removeprefix(root.location + (os.sep if root.is_local else "/"))
+            if truth_root
+            else ""
+        )
         entries = walk(root, IMAGE_SUFFIXES, skipped, leave_out=inner.replace(os.sep, "/"))
         return Collection(root, [Source(*entry) for entry in entries], skipped=skipped, is_whole_folder=True)
     parent, name = open_parent(location)

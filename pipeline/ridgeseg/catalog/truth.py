@@ -42,7 +42,9 @@ class TruthIndex:
                 self.masks[identity.database, identity.finger, identity.impression].append(entry)
                 self.has_fvc_numbers = True
 
-    def _one(self, source: Source, record: int | None, keys: list[Hashable], identity: Identity) -> list[Truth]:
+    def _one(
+        self, source: Source, record: int | None, keys: list[Hashable], identity: Identity
+    ) -> list[Truth]:
         for key in keys:
             found = [entry for entry in self.masks.get(key, ()) if self._fits(entry, identity)]
             found = [entry for entry in found if not entry.name.lower().endswith(GRID_SUFFIX)] or found

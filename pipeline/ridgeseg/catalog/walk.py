@@ -16,7 +16,11 @@ def is_run(folder: Folder, name: str = "") -> bool:
 
 
 def walk(
-    folder: Folder, suffixes: Collection[str], skipped: Counter[str], leave_out: str | None = None, name: str = ""
+    folder: Folder,
+    suffixes: Collection[str],
+    skipped: Counter[str],
+    leave_out: str | None = None,
+    name: str = "",
 ) -> Iterator[Entry]:
     """Files in a fixed order. Run folders, and the subfolder `leave_out`, are not entered."""
     try:

@@ -13,11 +13,20 @@ from ridgeseg.errors import RidgesegError
 from ridgeseg.evaluation.tables import printable
 
 # Plain help is three times as quick as rich's, and tracebacks must never show pixels.
-app = typer.Typer(rich_markup_mode=None, pretty_exceptions_enable=False, add_completion=False, no_args_is_help=True)
+app = typer.Typer(
+    rich_markup_mode=None, pretty_exceptions_enable=False, add_completion=False, no_args_is_help=True
+)
 
 for command in (
     *(segmenting.demo, segmenting.manifest, segmenting.segment, segmenting.train, segmenting.evaluate),
-    *(recipes.run, inspecting.report, inspecting.explain, inspecting.minutiae, inspecting.eer, segmenting.models),
+    *(
+        recipes.run,
+        inspecting.report,
+        inspecting.explain,
+        inspecting.minutiae,
+        inspecting.eer,
+        segmenting.models,
+    ),
 ):
     app.command()(command)
 
@@ -30,7 +39,9 @@ def _show_version(wanted: bool) -> None:
 
 @app.callback()
 def _ridgeseg(
-    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
 ) -> None:
     """Separate fingerprint from background across whole collections.
 

@@ -10,7 +10,9 @@ from ridgeseg.cli.session import finish, parameters_from, running
 
 def report(
     runs: Annotated[list[str], Argument(metavar="RUN...", help="One run, or several to compare.")],
-    images: Annotated[bool, Option(help="Show the worst prints; leave them out of a page to be shared.")] = True,
+    images: Annotated[
+        bool, Option(help="Show the worst prints; leave them out of a page to be shared.")
+    ] = True,
 ) -> None:
     """Print a run's tables, and write report.html into the first run."""
     from ridgeseg.batch.worker import arrow_without_pandas
@@ -66,4 +68,4 @@ def eer(
         from ridgeseg import equal_error_rates
 
         rates = equal_error_rates(run, pairs, execution)
-    finish(rates)
+    finish(rates, rates.failed)

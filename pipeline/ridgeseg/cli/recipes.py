@@ -16,7 +16,8 @@ def run(
     context: typer.Context,
     job: Annotated[Path, typer.Argument(metavar="JOB.toml", help="A recipe, as in jobs/.")],
     values: Annotated[
-        list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="Replace one of the recipe's variables.")
+        list[str] | None,
+        typer.Option("--set", metavar="NAME=VALUE", help="Replace one of the recipe's variables."),
     ] = None,
 ) -> None:
     """Run a saved recipe."""
@@ -50,10 +51,16 @@ def _read(job: Path, replaced: dict[str, str]) -> tuple[dict[str, Any], list[dic
     except UnicodeDecodeError as error:
         raise RidgesegError(f"{job} is not UTF-8 text; save it as UTF-8") from error
     except tomllib.TOMLDecodeError as error:
-        raise RidgesegError(f"{job} is not valid TOML: {error}. Put Windows paths in 'single quotes'") from error
+        raise RidgesegError(
+            f"{job} is not valid TOML: {error}. Put Windows paths in 'single quotes'"
+        ) from error
     variables = recipe.pop("variables", {})
     steps = recipe.pop("step") if "step" in recipe else [{key: recipe.pop(key) for key in list(recipe)}]
-    if not isinstance(variables, dict) or not isinstance(steps, list) or not all(isinstance(s, dict) for s in steps):
+    if (
+        not isinstance(variables, dict)
+        or not isinstance(steps, list)
+        or not all(isinstance(s, dict) for s in steps)
+    ):
         raise RidgesegError(f"{job}: write [variables] as a table, and each step as [[step]]")
     _check_keys(recipe, ["variables", "step"], str(job))
     _check_keys(replaced, list(variables), f"--set for {job}")
@@ -82,9 +89,15 @@ def _arguments(command: Any, step: dict[str, Any], variables: dict[str, Any], wh
         if isinstance(value, bool | list | dict):
             raise RidgesegError(f"{where}: {key} takes text or a number, not {value!r}")
         if isinstance(value, str) and not value.isprintable():
-            raise RidgesegError(f"{where}: {key} holds a control character; put Windows paths in 'single quotes'")
+            raise RidgesegError(
+                f"{where}: {key} holds a control character; put Windows paths in 'single quotes'"
+            )
         template = Template(str(value))
-        _check_keys({name: None for name in template.get_identifiers() if f"${{{name}}}" in template.template}, list(variables), where)
+        _check_keys(
+            {name: None for name in template.get_identifiers() if f"${{{name}}}" in template.template},
+            list(variables),
+            where,
+        )
         return template.safe_substitute(variables)
 
     known = {"parameters" if p.name == "parameter" else p.name: p for p in command.params}
@@ -96,7 +109,10 @@ def _arguments(command: Any, step: dict[str, Any], variables: dict[str, Any], wh
             if parameter.required:
                 raise RidgesegError(f"{where}: the key {key!r} is missing")
         elif parameter.param_type_name == "argument":
-            positional += [text(key, item) for item in (value if isinstance(value, list) and parameter.nargs < 0 else [value])]
+            positional += [
+                text(key, item)
+                for item in (value if isinstance(value, list) and parameter.nargs < 0 else [value])
+            ]
         elif key == "parameters":
             if not isinstance(value, dict):
                 raise RidgesegError(f"{where}: parameters is a table of names and numbers")

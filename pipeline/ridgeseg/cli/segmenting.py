@@ -12,7 +12,9 @@ SEGMENTING = "ridgeseg.batch.segmenting"
 
 
 def demo(
-    out: Annotated[str, Option(metavar="DIR", help="Where the prints, their truth and the run go.")] = "ridgeseg-demo",
+    out: Annotated[
+        str, Option(metavar="DIR", help="Where the prints, their truth and the run go.")
+    ] = "ridgeseg-demo",
     method: o.Method = "blocknet",
     workers: o.Workers = None,
 ) -> None:
@@ -25,14 +27,18 @@ def demo(
 
         write_collection(open_folder(out))
         run = f"{out}/run" if method == "blocknet" else f"{out}/run-{method}"
-        summary = segment_collection(Selection(f"{out}/{PRINTS}", f"{out}/{TRUTH}"), run, Settings(method), execution)
+        summary = segment_collection(
+            Selection(f"{out}/{PRINTS}", f"{out}/{TRUTH}"), run, Settings(method), execution
+        )
         page = write_report([run]).page
     finish(f"{summary}\nMasks are in {run}/masks. Open {page} to see them.", summary.failed)
 
 
 def manifest(
     input: o.Input,
-    out: Annotated[str | None, Option(metavar="FILE.parquet", help="By default manifests/NAME.parquet.")] = None,
+    out: Annotated[
+        str | None, Option(metavar="FILE.parquet", help="By default manifests/NAME.parquet.")
+    ] = None,
     truth: o.Truth = None,
     truth_foreground: o.TruthForeground = None,
     dpi: o.Dpi = None,
@@ -47,7 +53,9 @@ def manifest(
         from ridgeseg import Selection, write_manifest
 
         out = out or f"manifests/{Path(input).resolve().stem}.parquet"
-        summary = write_manifest(Selection(input, truth, truth_foreground, database, dpi, include), out, execution)
+        summary = write_manifest(
+            Selection(input, truth, truth_foreground, database, dpi, include), out, execution
+        )
     finish(f"{summary}\nWrote {out}.", summary.failed)
 
 
@@ -64,7 +72,9 @@ def segment(
     include: o.Include = None,
     truth_foreground: o.TruthForeground = None,
     postprocess: Annotated[bool, Option(help="Clean up the classifier's decisions.")] = True,
-    cleaned: Annotated[bool, Option("--cleaned", help="Also write images with the background faded out.")] = False,
+    cleaned: Annotated[
+        bool, Option("--cleaned", help="Also write images with the background faded out.")
+    ] = False,
     crops: Annotated[bool, Option("--crops", help="Also write images cropped to the print.")] = False,
     overlays: Annotated[bool, Option("--overlays", help="Also write images with the mask outlined.")] = False,
     workers: o.Workers = None,
@@ -76,7 +86,9 @@ def segment(
         from ridgeseg import Selection, Settings, segment_collection
 
         selection = Selection(input, truth, truth_foreground, database, dpi, include)
-        settings = Settings(method, model, seed, postprocess, parameters_from(parameter), cleaned, crops, overlays)
+        settings = Settings(
+            method, model, seed, postprocess, parameters_from(parameter), cleaned, crops, overlays
+        )
         summary = segment_collection(selection, out, settings, execution)
     finish(f"{summary}\nMasks and results.parquet are in {out}.", summary.failed)
 
@@ -85,7 +97,9 @@ def evaluate(
     masks: Annotated[str, Argument(metavar="MASKS", help="A folder of masks from any tool, or a run.")],
     truth: o.Truth,
     out: o.OutRun,
-    foreground: Annotated[str | None, Option(metavar="white|black", help="The print's colour in MASKS.")] = None,
+    foreground: Annotated[
+        str | None, Option(metavar="white|black", help="The print's colour in MASKS.")
+    ] = None,
     truth_foreground: o.TruthForeground = None,
     database: o.Database = None,
     include: o.Include = None,
@@ -96,7 +110,9 @@ def evaluate(
     with running("Scoring", SEGMENTING, workers, scheduler) as execution:
         from ridgeseg import Selection, evaluate_masks
 
-        summary = evaluate_masks(Selection(masks, truth, truth_foreground, database, None, include), out, foreground, execution)
+        summary = evaluate_masks(
+            Selection(masks, truth, truth_foreground, database, None, include), out, foreground, execution
+        )
     finish(f"{summary}\nresults.parquet is in {out}.", summary.failed)
 
 
@@ -105,12 +121,22 @@ def train(
     out: Annotated[str, Option(metavar="FILE", help="The model file: ONNX for blocknet, otherwise JSON.")],
     truth: o.Truth = None,
     method: Annotated[str, Option(metavar="NAME", help="blocknet, linear or pixel.")] = "blocknet",
-    model: Annotated[str | None, Option(metavar="START", help="The model to fine-tune, or to compare with.")] = None,
-    from_scratch: Annotated[bool, Option("--from-scratch", help="blocknet: start from nothing; takes an hour.")] = False,
+    model: Annotated[
+        str | None, Option(metavar="START", help="The model to fine-tune, or to compare with.")
+    ] = None,
+    from_scratch: Annotated[
+        bool, Option("--from-scratch", help="blocknet: start from nothing; takes an hour.")
+    ] = False,
     steps: Annotated[int | None, Option(metavar="N", help="blocknet: batches to train on.")] = None,
-    checkpoint: Annotated[Path | None, Option(metavar="FILE", help="blocknet: save progress here, and resume from it.")] = None,
-    hold_out: Annotated[str | None, Option(metavar="104,108|none", help="Fingers to score on; a quarter by default.")] = None,
-    dense_clusters: Annotated[bool, Option("--dense-clusters", help="linear: read CluD's inequality as D > 15.")] = False,
+    checkpoint: Annotated[
+        Path | None, Option(metavar="FILE", help="blocknet: save progress here, and resume from it.")
+    ] = None,
+    hold_out: Annotated[
+        str | None, Option(metavar="104,108|none", help="Fingers to score on; a quarter by default.")
+    ] = None,
+    dense_clusters: Annotated[
+        bool, Option("--dense-clusters", help="linear: read CluD's inequality as D > 15.")
+    ] = False,
     dpi: o.Dpi = None,
     seed: o.Seed = 0,
     database: o.Database = None,
@@ -124,9 +150,17 @@ def train(
         from ridgeseg import Selection, train
 
         trained = train(
-            Selection(input, truth, truth_foreground, database, dpi, include), out, method, model,
-            from_scratch=from_scratch, steps=steps, hold_out=hold_out, dense_clusters=dense_clusters,
-            seed=seed, checkpoint=checkpoint, execution=execution,
+            Selection(input, truth, truth_foreground, database, dpi, include),
+            out,
+            method,
+            model,
+            from_scratch=from_scratch,
+            steps=steps,
+            hold_out=hold_out,
+            dense_clusters=dense_clusters,
+            seed=seed,
+            checkpoint=checkpoint,
+            execution=execution,
         )
     finish(f"{trained}\nWrote {out}; use it with --method {method} --model {out}.", trained.failures)
 

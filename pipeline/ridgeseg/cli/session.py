@@ -30,8 +30,17 @@ def running(
                 from rich import progress as rich
                 from rich.console import Console
 
-                columns = label, rich.BarColumn(), rich.MofNCompleteColumn(), rich.TimeRemainingColumn(elapsed_when_finished=True)
-                bars.append(stack.enter_context(rich.Progress(*columns, console=Console(stderr=True), refresh_per_second=2)))
+                columns = (
+                    label,
+                    rich.BarColumn(),
+                    rich.MofNCompleteColumn(),
+                    rich.TimeRemainingColumn(elapsed_when_finished=True),
+                )
+                bars.append(
+                    stack.enter_context(
+                        rich.Progress(*columns, console=Console(stderr=True), refresh_per_second=2)
+                    )
+                )
                 bars[0].add_task(label)
             if done < bars[0].tasks[0].completed or total != bars[0].tasks[0].total:
                 bars[0].reset(0)  # the next stage of a command that has several

@@ -27,7 +27,7 @@ def records(data: bytes) -> list[Record]:
     start = _length(data, 0, 1)
     header = {number: value for number, value, _ in _fields(data[:start], 1)}
     kinds = [int(entry.split(b"\x1f")[0]) for entry in header[CONTENT].split(b"\x1e")[1:] if entry]
-    found = []
+    found: list[Record] = []
     for index, kind in enumerate(kinds):
         try:
             end = start + _length(data, start, kind)

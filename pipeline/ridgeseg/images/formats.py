@@ -1,6 +1,7 @@
 """Tells a file's format from its first bytes, and hands it to that format's reader."""
 
 import re
+from collections.abc import Iterable
 from importlib import import_module
 
 from ridgeseg.errors import BadImage
@@ -26,6 +27,12 @@ CONTAINER_READERS = {"ANSI/NIST": "ansi_nist", "ISO 19794-4": "iso_finger"}
 
 def identify(data: bytes) -> str | None:
     return next((name for name, signature in SIGNATURES.items() if signature.match(data)), None)
+
+
+def import_readers(names: Iterable[str]) -> None:
+    """Load the decoders that these file names suggest, so that no image's time includes an import."""
+    for name in names:
+        import_module(f"ridgeseg.images.{'tiff' if name.lower().endswith(('.tif', '.tiff')) else 'raster'}")
 
 
 def open_records(data: bytes) -> list[Record]:

@@ -47,7 +47,9 @@ def to_pixels(samples: NDArray[Any]) -> Pixels:
     if channels % 2 or (alpha := to_8_bits(samples[..., -1])).min() == 255:
         return Pixels(grey)
     alpha = np.ascontiguousarray(alpha)
-    return Pixels(~cv2.multiply(~grey, alpha, scale=1 / 255), as_mask(alpha > 127))
+    return Pixels(
+        cv2.bitwise_not(cv2.multiply(cv2.bitwise_not(grey), alpha, scale=1 / 255)), as_mask(alpha > 127)
+    )
 
 
 def upright_size(size: Size, orientation: int) -> Size:

@@ -51,7 +51,9 @@ def _image_2005(body: bytes, shared: list[int]) -> Record:
     return _record(body[IMAGE_2005.size :], shared, *IMAGE_2005.unpack_from(body))
 
 
-def _record(payload: bytes, coding: list[int], position: int, impression: int, width: int, height: int) -> Record:
+def _record(
+    payload: bytes, coding: list[int], position: int, impression: int, width: int, height: int
+) -> Record:
     units, across, down, bits, compression = coding
     if compression <= BIT_PACKED and bits != 8 and (compression == BIT_PACKED or bits == 1):
         record = Record.unreadable(FORMAT, BadImage(f"packed {bits}-bit {FORMAT} pixels are not read"))

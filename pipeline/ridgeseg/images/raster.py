@@ -5,7 +5,7 @@ import warnings
 from functools import partial
 
 import numpy as np
-from PIL import Image
+from PIL import Image, UnidentifiedImageError
 
 from ridgeseg.errors import BadImage
 from ridgeseg.images.grey import ORIENTATION_TAG, to_pixels, upright, upright_size
@@ -20,7 +20,7 @@ def _open(data: bytes, format: str) -> Image.Image:
             return Image.open(io.BytesIO(data), formats=[format])
     except Image.DecompressionBombError as error:
         raise BadImage(f"the image is over the limit of {MAX_PIXELS:,} pixels") from error
-    except Image.UnidentifiedImageError as error:
+    except UnidentifiedImageError as error:
         raise ValueError("the header is unreadable") from error
 
 

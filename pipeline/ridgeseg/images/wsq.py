@@ -18,7 +18,9 @@ def records(data: bytes) -> list[Record]:
         marker, length = segment
         if marker == FRAME:
             size = struct.unpack_from(">HH", data, position + 6)
-        elif marker == COMMENT and (stated := re.search(rb"\nPPI (\d+)", data[position : position + length + 2])):
+        elif marker == COMMENT and (
+            stated := re.search(rb"\nPPI (\d+)", data[position : position + length + 2])
+        ):
             dpi = float(stated[1])
         elif marker >> 4 != 0xFFA:
             raise ValueError("a marker is missing from the header")

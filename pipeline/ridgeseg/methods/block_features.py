@@ -23,7 +23,7 @@ def block_features(image: Grey, dense_clusters: bool = False) -> Field:
     grid = grid_for(image.shape)
     strips = grid.strips(image).astype(np.float32)
     sums = grid.add_columns(np.einsum("rkw->rw", strips)).astype(np.float64)
-    squares = grid.add_columns(np.einsum("rkw,rkw->rw", strips, strips))
+    squares = grid.add_columns(np.einsum("rkw,rkw->rw", strips, strips)).astype(np.float64)
     image_mean = sums.sum() / image.size
     means = sums / grid.pixels
 

@@ -31,5 +31,7 @@ def expected_overlap(probability: Field) -> float:
 
 
 def coherence(foreground: Field) -> float:
-    """Confidence for hard decisions: how far each cell agrees with its neighbours."""
-    return expected_overlap(cv2.blur(foreground.astype(np.float32), (3, 3)))
+    """Confidence for hard decisions: their IoU with the majority of each cell's 5x5 neighbourhood."""
+    majority = cv2.medianBlur(foreground.view(np.uint8), 5) > 0
+    union = np.count_nonzero(foreground | majority)
+    return float(np.count_nonzero(foreground & majority) / union) if union else 1.0

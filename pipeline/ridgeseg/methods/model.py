@@ -34,7 +34,11 @@ class Model:
     @cached_property
     def description(self) -> dict[str, Any]:
         try:
-            text = self.session.get_modelmeta().custom_metadata_map[METADATA_KEY] if self.is_network else self.data
+            text = (
+                self.session.get_modelmeta().custom_metadata_map[METADATA_KEY]
+                if self.is_network
+                else self.data
+            )
             description: dict[str, Any] = json.loads(text)
             version, _ = description["format_version"], description["method"]
             if version <= FORMAT_VERSION and not self.is_network:

@@ -14,7 +14,7 @@ SUBPIXEL_BITS = 4
 def open_then_close(cells: Mask, kernel: Mask = SQUARE) -> Mask:
     """With empty cells all round, so that closing cannot bridge a print to the image's edge."""
     margin = len(kernel)
-    padded = cv2.copyMakeBorder(cells, *[margin] * 4, cv2.BORDER_CONSTANT)
+    padded = cv2.copyMakeBorder(cells, margin, margin, margin, margin, cv2.BORDER_CONSTANT)
     opened = cv2.morphologyEx(padded, cv2.MORPH_OPEN, kernel)
     return cv2.morphologyEx(opened, cv2.MORPH_CLOSE, kernel)[margin:-margin, margin:-margin]
 

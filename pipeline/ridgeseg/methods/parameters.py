@@ -22,7 +22,7 @@ class ChainParameters:
     """For `mcmc`. Lengths are in pixels at 500 dpi."""
 
     iterations: int = 1000
-    step: float = 1.0
+    step: float = 0.5
     temperature: float = 0.001
     patience: int = 50  # the chain stops after more refusals in a row than this
     points: int = 64
@@ -49,7 +49,7 @@ class GeneticParameters(ChainParameters):
     """For `mcmc-ga`."""
 
     iterations: int = 100
-    step: float = 2.0
+    step: float = 3.0
     arcs: int = 12
     splices: int = 16
 

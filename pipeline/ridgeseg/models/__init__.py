@@ -44,7 +44,9 @@ def load(method: str, name: str | os.PathLike[str]) -> Model:
     path = Path(name).expanduser().absolute()
     if not path.is_file():
         others = [other for other in METHODS if name in shipped(other)]
-        hint = f"it belongs to --method {others[0]}" if others else f"{method} has {', '.join(shipped(method))}"
+        hint = (
+            f"it belongs to --method {others[0]}" if others else f"{method} has {', '.join(shipped(method))}"
+        )
         raise RidgesegError(f"model {str(name)!r} is neither a file nor a shipped {method} model; {hint}")
     status = path.stat()
     if status.st_size > MAX_MODEL_BYTES:
@@ -63,6 +65,12 @@ def default_for(method: str, database: str | None = None, latent: bool = False) 
     """The latent model for a latent, else the known database's own model, else the general one."""
     names = (LATENT if latent else "", name_for(database or ""), GENERAL)
     return next((_shipped_model(method, name) for name in names if name in shipped(method)), None)
+
+
+def choose(
+    method: str, name: str | os.PathLike[str] | None, database: str | None = None, latent: bool = False
+) -> Model | None:
+    return load(method, name) if name else default_for(method, database, latent)
 
 
 def defaults_checksum(method: str) -> str | None:

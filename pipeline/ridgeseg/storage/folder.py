@@ -70,7 +70,8 @@ class Folder(ABC):
     def is_within(self, other: "Folder") -> bool:
         """Whether this is `other` or lies inside it."""
         inner, outer = (
-            (os.path.realpath(f.location) if f.is_local else f.location).replace(os.sep, "/") for f in (self, other)
+            (os.path.realpath(f.location) if f.is_local else f.location).replace(os.sep, "/")
+            for f in (self, other)
         )
         return f"{inner}/".startswith(f"{outer}/")
 

@@ -29,7 +29,7 @@ def text(rng: Rng, size: Size) -> Grey:
     tall = between(rng, 9, 80)
     font = int(rng.choice(FONTS)) | (cv2.FONT_ITALIC if rng.random() < 0.2 else 0)
     letters = list(ALPHABETS[rng.integers(len(ALPHABETS))] * 4 + string.ascii_letters + " " * 14)
-    weight, fill = int(rng.integers(1, 3 + tall // 14)), rng.uniform(0.25, 1.3)
+    weight, fill = int(rng.integers(1, 3 + int(tall // 14))), rng.uniform(0.25, 1.3)
     for y in np.arange(tall, size[0], tall * rng.uniform(1.25, 2.4)):
         if rng.random() < fill:
             line = "".join(rng.choice(letters, int(rng.uniform(0.6, 2) * sheet.shape[1] / tall)))
@@ -42,7 +42,7 @@ def handwriting(rng: Rng, size: Size) -> Grey:
     sheet = np.zeros(size, np.uint8)
     tall, slant = between(rng, 8, 60), rng.uniform(-0.2, 0.6)
     pen = between(rng, 1.5, 3 + tall / 6)
-    for _ in range(rng.integers(3, 6 + 300 // tall)):
+    for _ in range(rng.integers(3, 6 + int(300 // tall))):
         turns = int(rng.integers(6, 40))
         swings = rng.normal(0, 0.5, (turns, 2)) + np.outer((-1) ** np.arange(turns), [0, 0.6])
         path = cv2.resize(swings, (2, turns * 10), interpolation=cv2.INTER_CUBIC)

@@ -66,7 +66,9 @@ class Latents:
         degrees = rng.normal(0, 25) if rng.random() < 0.7 else rng.uniform(0, 360)
         moments = cv2.moments(area[::8, ::8], binaryImage=True)
         middle = 8 * np.array([moments["m10"], moments["m01"]]) / max(moments["m00"], 1)
-        matrix = fields.placement(area.shape, np.zeros(2), degrees, between(rng, 0.8, 1.25), rng.random() < 0.5)
+        matrix = fields.placement(
+            area.shape, np.zeros(2), degrees, between(rng, 0.8, 1.25), rng.random() < 0.5
+        )
         spread = 0.1 * np.sqrt(64 * moments["m00"])
         matrix[:, 2] = TOUCH_SIZE[0] / 2 - matrix[:, :2] @ (middle + rng.normal(0, spread, 2))
         turned = fields.warp(ridges * np.float32(1 / 127), matrix, TOUCH_SIZE)
@@ -129,7 +131,9 @@ class Latents:
             turn = np.linspace(-rng.uniform(0.9, 2.2), rng.uniform(0.9, 2.2), 40)
             arch = rng.uniform(190, 380) * np.sin(turn) - 1j * rng.uniform(230, 420) * np.cos(turn)
             arch = arch * np.exp(1j * rng.normal(0, 0.4)) + complex(*(centre + rng.normal(0, 30, 2)))
-            stroke(sheet, np.stack([arch.real, arch.imag], 1), between(rng, 5, 45), int(rng.integers(140, 256)))
+            stroke(
+                sheet, np.stack([arch.real, arch.imag], 1), between(rng, 5, 45), int(rng.integers(140, 256))
+            )
         for turns in range(4):
             if rng.random() < 0.15:
                 np.rot90(sheet, turns)[: int(between(rng, 3, 90))] = rng.integers(200, 256)

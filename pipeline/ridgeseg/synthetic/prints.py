@@ -77,6 +77,8 @@ def impression(rng: Rng, finger: Field, size: Size, conditions: Conditions) -> t
     return as_grey(grey + (1 + 4 * conditions.dirt) * noise(rng, size)), mask
 
 
-def random_print(seed: int, size: Size = (400, 320), conditions: Conditions | None = None) -> tuple[Grey, Mask]:
+def random_print(
+    seed: int, size: Size = (400, 320), conditions: Conditions | None = None
+) -> tuple[Grey, Mask]:
     rng = np.random.default_rng(seed)
     return impression(rng, new_finger(rng), size, conditions or Conditions.random(rng))

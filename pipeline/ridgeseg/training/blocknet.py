@@ -54,9 +54,13 @@ def _marked_latent_batches(rng: Rng, examples: Sequence[Example]) -> BatchSource
     def moved(image: Grey, mask: Mask) -> Example:
         centre = fields.anywhere(rng, LATENT_SIZE, 0.42)
         matrix = fields.placement(image.shape, centre, rng.normal(0, 12), between(rng, 0.9, 1.1), False)
-        return fields.warp(image, matrix, LATENT_SIZE, cv2.BORDER_REPLICATE), fields.warp(mask, matrix, LATENT_SIZE)
+        return fields.warp(image, matrix, LATENT_SIZE, cv2.BORDER_REPLICATE), fields.warp(
+            mask, matrix, LATENT_SIZE
+        )
 
-    return lambda _: [_varied(rng, moved(*examples[i])) for i in rng.integers(len(examples), size=LATENTS_PER_BATCH)]
+    return lambda _: [
+        _varied(rng, moved(*examples[i])) for i in rng.integers(len(examples), size=LATENTS_PER_BATCH)
+    ]
 
 
 def _composite_batches(rng: Rng, donors: Sequence[Example], steps: int) -> BatchSource:

@@ -34,11 +34,16 @@ class SampleJob(Job):
 
     def _rows(self, image: Grey, truth: Mask) -> tuple[Field, Field]:
         if self.method == "linear":
-            features, labels = block_features(image, self.dense_clusters), grid_for(truth.shape).majority(truth)
+            features, labels = (
+                block_features(image, self.dense_clusters),
+                grid_for(truth.shape).majority(truth),
+            )
         else:
             features = pixel.pixel_features(image)
             labels = resize_mask(truth, features.shape[1:]) > 0
-        chosen = np.random.default_rng([self.seed % 2**64, int(image.sum())]).permutation(labels.size)[: self.most_rows]
+        chosen = np.random.default_rng([self.seed % 2**64, int(image.sum())]).permutation(labels.size)[
+            : self.most_rows
+        ]
         return features.reshape(3, -1).T[chosen], labels.ravel()[chosen]
 
 
@@ -59,7 +64,10 @@ class ScoreJob(Job):
             truth = self.reader.truth_mask(item.truth, pixels.grey.shape)
             item.row["scores"] = [
                 [
-                    compare(apply_method(pixels, item.row["dpi"], self.method, model, postprocess=cleaned).mask, truth)
+                    compare(
+                        apply_method(pixels, item.row["dpi"], self.method, model, postprocess=cleaned).mask,
+                        truth,
+                    )
                     for cleaned in (False, True)
                 ]
                 for model in (models.from_bytes(*named) for named in self.models)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import cv2
 import numpy as np
+from PIL import Image
 
 from ridgeseg.arrays import Field, Grey, Mask, Points, Rng, Size, as_grey
 from ridgeseg.synthetic import fields, prints
@@ -14,6 +15,8 @@ Example = tuple[Grey, Mask]
 
 PEN_AND_PRESS = ("text", "text", "handwriting", "handwriting", "rules", "rules", "tape")
 PAPER_TEXTURES = ("grain", "grain", "specks", "stains")
+# Clean, straight ridges look like these, and on a sensor or a card they are far likelier.
+RIDGE_LIKE = ("hatching", "guilloche")
 ROLLED_SIZE = (720, 720)
 PRINTS_APART = np.ones((21, 21), np.uint8)
 
@@ -25,7 +28,7 @@ class Scenes:
         """`stock` is how many generated fingers, and sheets of each clutter, to keep."""
         self.rng = rng
         self.examples = examples
-        self.sheets = Sheets(rng, TRAINING_KINDS, stock)
+        self.sheets = Sheets(rng, tuple(k for k in TRAINING_KINDS if k not in RIDGE_LIKE), stock)
         self.generated = [
             prints.impression(rng, finger, size, prints.Conditions.random(rng))
             for finger in (prints.new_finger(rng) for _ in range(stock))
@@ -52,6 +55,8 @@ class Scenes:
         blank = self.chance(0.06)
         grey, mask = self._blank(size) if blank else self._placed(size)
         if not blank:
+            if size[1] > 330 and self.chance(0.3 if size[1] > 470 else 0.03):
+                grey, mask = self._side_by_side(size)
             if self.chance(0.15):
                 self._damage(grey, mask)
             if self.chance(0.13):
@@ -65,11 +70,13 @@ class Scenes:
             grey *= 1 - paper * between(self.rng, 0.03, 0.3)
         if self.chance(0.08):
             self._frame(grey, mask)
+        if self.chance(0.04):
+            return self._archived(as_grey(grey)), mask
         return self._exposed(grey), mask
 
     def _pick(self) -> Example:
         source = self.generated if self.chance(0.07) else self.examples
-        return source[self.rng.integers(len(source))]
+        return source[int(self.rng.integers(len(source)))]
 
     def _rolled(self) -> Example:
         """A print as broad as a rolled one or a palm, tiled from the inside of a small one."""
@@ -102,14 +109,14 @@ class Scenes:
     def _placed(self, size: Size) -> tuple[Field, Mask]:
         """One print, turned and zoomed, on one of the backgrounds that people pad with."""
         rng = self.rng
-        image, mask = self._rolled() if self.chance(0.25 if min(size) > 420 else 0.04) else self._pick()
+        image, mask = self._rolled() if self.chance(0.25 if min(size) > 420 else 0.05) else self._pick()
         degrees, zoom = 0.0, 1.0
         if self.chance(0.3):
-            degrees = rng.uniform(0, 360) if rng.random() < 0.65 else 90 * rng.integers(4)
+            degrees = rng.uniform(0, 360) if rng.random() < 0.65 else 90 * int(rng.integers(4))
         elif self.chance(0.3):
             degrees = rng.normal(0, 10)
         if self.chance(0.55):
-            zoom = between(rng, 0.65, 1.9) if rng.random() < 0.15 else between(rng, 0.85, 1.18)
+            zoom = between(rng, 0.6, 1.7) if rng.random() < 0.2 else between(rng, 0.85, 1.18)
         # Often flush with an edge, because how a print meets its sensor's edge matters most.
         slack = (np.array(size[::-1]) - zoom * np.array(image.shape[::-1])) / 2
         shift = np.clip(rng.uniform(-2, 2, 2), -1, 1) * slack + rng.normal(0, 50, 2) * self.chance(0.15)
@@ -123,6 +130,20 @@ class Scenes:
             tones = [255, 255, 0, paper, paper, paper, int(image[0, 0]), rng.uniform(0, 255)]
             grey = cv2.warpAffine(image, matrix, size[::-1], borderValue=float(rng.choice(tones)))
         return grey.astype(np.float32), fields.warp(mask, matrix, size)
+
+    def _side_by_side(self, size: Size) -> tuple[Field, Mask]:
+        """Two whole images on one page, one of them often pale."""
+        rng, (height, width) = self.rng, size
+        gap = int(rng.integers(8, 50))
+        first = int((width - gap) * rng.uniform(0.4, 0.6))
+        halves = [self._placed((height, first)), self._placed((height, width - gap - first))]
+        page = np.float32(rng.choice([255, _paper(*halves[0])]))
+        if rng.random() < 0.6:
+            pale = halves[rng.integers(2)][0]
+            pale += (page - pale) * rng.uniform(0.5, 0.82)
+        (left, left_mask), (right, right_mask) = halves
+        strip = np.zeros((height, gap), np.uint8)
+        return np.hstack([left, strip + page, right]), np.hstack([left_mask, strip, right_mask])
 
     def _another(self, size: Size, centre: Points, zoom: float) -> tuple[Field, Mask]:
         """A second print as ink (0 to 1), to lay over a scene."""
@@ -163,7 +184,7 @@ class Scenes:
             ink, area = self._another(grey.shape, centre, rng.uniform(0.75, 1))
             reach = min(8 * float(room[rows[spot], columns[spot]]) - 15, 170)
             pad = fields.blob(rng, grey.shape, centre, (reach * 0.85, reach * 1.2), 0.05, 0.4)
-            area &= pad & ~cv2.dilate(mask, PRINTS_APART)
+            area &= pad & cv2.bitwise_not(cv2.dilate(mask, PRINTS_APART))
             if cv2.mean(grey, area)[0] > 90:  # ink would not show on a black page
                 grey *= 1 - ink * feather(area, 2) * (between(rng, 0.15, 0.6) if rng.random() < 0.45 else 1)
                 mask |= area
@@ -203,6 +224,9 @@ class Scenes:
     def _exposed(self, grey: Field) -> Grey:
         """The scene as another sensor might record it."""
         rng, size = self.rng, grey.shape
+        if self.chance(0.05):  # stark and clean, as generated or enhanced prints are
+            low, high = np.percentile(grey[::4, ::4], [rng.uniform(5, 30), rng.uniform(55, 80)])
+            grey = np.clip((grey - np.float32(low)) * np.float32(255 / max(high - low, 60)), 0, 255)
         if self.chance(0.12):
             grey = fields.blur(grey, rng.uniform(0.5, 1.3))
         if self.chance(0.15):
@@ -220,6 +244,16 @@ class Scenes:
         if self.chance(0.22):
             levels = 1 - levels
         return cv2.LUT(as_grey(grey), as_grey(255 * levels))
+
+    def _archived(self, image: Grey) -> Grey:
+        """As old archives hold prints: at 250 dpi, or dithered to one bit, or both."""
+        rng, (height, width) = self.rng, image.shape
+        halved = rng.random() < 0.5
+        if halved:
+            image = cv2.resize(image, (width // 2, height // 2), interpolation=cv2.INTER_AREA)
+        if not halved or rng.random() < 0.5:
+            image = np.asarray(Image.fromarray(image).convert("1").convert("L"))
+        return cv2.resize(image, (width, height))
 
 
 def _paper(image: Grey, mask: Mask) -> float:

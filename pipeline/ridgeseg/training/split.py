@@ -26,7 +26,9 @@ def hold_out(sources: list[Source], root: str, fingers: str | None) -> tuple[lis
     else:
         held = {int(n) if n.strip().isdecimal() else n for n in fingers.split(",")}
         if missing := held - set(numbers):
-            raise RidgesegError(f"--hold-out takes finger numbers or none, and no image has finger {missing.pop()!r}")
+            raise RidgesegError(
+                f"--hold-out takes finger numbers or none, and no image has finger {missing.pop()!r}"
+            )
     training = [source for source, key in zip(sources, keys, strict=True) if key not in held]
     if not training:
         raise RidgesegError("every image is held out, which leaves none to train on")

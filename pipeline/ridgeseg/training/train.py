@@ -38,7 +38,10 @@ class Trained:
     held_out: dict[str, float] = field(default_factory=dict)  # pixel error, "before" and "after"
 
     def __str__(self) -> str:
-        notes = [f"Trained on {self.images} images." + ("" if self.held_out else " None were held out, so no error is shown.")]
+        notes = [
+            f"Trained on {self.images} images."
+            + ("" if self.held_out else " None were held out, so no error is shown.")
+        ]
         notes += [printable(f"Left out: {path}: {cause}") for path, cause in self.failures]
         return "\n\n".join([*(table.as_text() for table in self.tables), "\n".join(notes)])
 
@@ -65,7 +68,9 @@ def train(
     execution = execution or Execution()
     start = _checked_start(method, model, from_scratch, steps)
     holder, name = open_parent(out)
-    if (holder.stat(name) or holder.is_folder(name)) and not _is_model(holder.is_folder(name) or holder.read(name)):
+    if (holder.stat(name) or holder.is_folder(name)) and not _is_model(
+        holder.is_folder(name) or holder.read(name)
+    ):
         raise RidgesegError(f"{out} exists and is not a ridgeseg model; choose another --out")
     collection = collect(selection)
     if collection.truth_root is None:
@@ -81,14 +86,20 @@ def train(
 
     training, held = split([s for s in collection.sources if s.truths], collection.root.location, hold_out)
     training = _at_most(training, MOST_NETWORK_FILES if method == "blocknet" else MOST_FILES, seed)
-    rows = gather(SampleJob(reader, None, method, MOST_ROWS // len(training), dense_clusters, seed), training, "sample")
+    rows = gather(
+        SampleJob(reader, None, method, MOST_ROWS // len(training), dense_clusters, seed), training, "sample"
+    )
     if not rows:
-        raise RidgesegError("no training image could be used" + "".join(f"; {p}: {c}" for p, c in result.failures[:1]))
+        raise RidgesegError(
+            "no training image could be used" + "".join(f"; {p}: {c}" for p, c in result.failures[:1])
+        )
     result.images, hashes = len(rows), {row["sha256"] for row in rows}
     if method == "blocknet":
         if not start and not from_scratch:
             start = models.default_for(method, latent=all(row["latent"] for row in rows))
-        data = _fit_network([row["sample"] for row in rows], hashes, start, steps, seed, checkpoint, execution.progress)
+        data = _fit_network(
+            [row["sample"] for row in rows], hashes, start, steps, seed, checkpoint, execution.progress
+        )
     else:
         data = _fit_classifier(method, rows, dense_clusters, seed, result.tables)
     with holder.writing(name) as file:
@@ -96,14 +107,18 @@ def train(
 
     compared = {"before": (start.name, start.data)} if start else {}
     compared["after"] = name, data
-    scored = gather(ScoreJob(reader, None, method, tuple(compared.values())), _at_most(held, MOST_FILES, seed), "scores")
+    scored = gather(
+        ScoreJob(reader, None, method, tuple(compared.values())), _at_most(held, MOST_FILES, seed), "scores"
+    )
     seen = hashes | (start.trained_on if start and method == "blocknet" else set())
     if scored := [row for row in scored if row["sha256"] not in seen]:
         _report_held_out(result, list(compared), scored)
     return result
 
 
-def _checked_start(method: str, model: str | PathLike[str] | None, from_scratch: bool, steps: int | None) -> Model | None:
+def _checked_start(
+    method: str, model: str | PathLike[str] | None, from_scratch: bool, steps: int | None
+) -> Model | None:
     if methods.method_named(method).parameters:
         raise RidgesegError(f"{method} has nothing to train; it takes parameters")
     if model and from_scratch:
@@ -127,20 +142,43 @@ def _at_most(sources: list[Source], limit: int, seed: int) -> list[Source]:
 
 
 def _fit_network(
-    examples: list[Any], hashes: set[str], start: Model | None, steps: int | None, seed: int,
-    checkpoint: Path | None, progress: Callable[[int, int], None] | None,
+    examples: list[Any],
+    hashes: set[str],
+    start: Model | None,
+    steps: int | None,
+    seed: int,
+    checkpoint: Path | None,
+    progress: Callable[[int, int], None] | None,
 ) -> bytes:
     from ridgeseg.training.blocknet import fit_network
     from ridgeseg.training.network import to_onnx
 
-    inherited = {key: value for key, value in (start.description if start else {}).items() if key in ("views", "one_patch")}
-    total = steps or (SCRATCH_STEPS if not start else LATENT_TUNING_STEPS if inherited.get("one_patch") else TUNING_STEPS)
-    network = fit_network(examples, start, total, seed, lambda step, _: progress(step, total) if progress else None, checkpoint=checkpoint)
+    inherited = {
+        key: value
+        for key, value in (start.description if start else {}).items()
+        if key in ("views", "one_patch")
+    }
+    total = steps or (
+        SCRATCH_STEPS if not start else LATENT_TUNING_STEPS if inherited.get("one_patch") else TUNING_STEPS
+    )
+    network = fit_network(
+        examples,
+        start,
+        total,
+        seed,
+        lambda step, _: progress(step, total) if progress else None,
+        checkpoint=checkpoint,
+    )
     hashes = hashes | (start.trained_on if start else set())
-    return to_onnx(network, describe_model("blocknet", hashes, started_from=start and start.name, steps=total, **inherited))
+    return to_onnx(
+        network,
+        describe_model("blocknet", hashes, started_from=start and start.name, steps=total, **inherited),
+    )
 
 
-def _fit_classifier(method: str, rows: list[Row], dense_clusters: bool, seed: int, tables: list[Table]) -> bytes:
+def _fit_classifier(
+    method: str, rows: list[Row], dense_clusters: bool, seed: int, tables: list[Table]
+) -> bytes:
     from ridgeseg.training import classifiers
 
     features, foreground = (np.concatenate([row["sample"][i] for row in rows]) for i in (0, 1))
@@ -156,11 +194,26 @@ def _fit_classifier(method: str, rows: list[Row], dense_clusters: bool, seed: in
     lines = []
     for name, values, weight in zip(names, features.T, weights, strict=False):
         cut = classifiers.best_threshold(values, foreground)
-        lines.append([name, f"{'>' if cut.foreground_above else '<='} {cut.value:.4g}", number(cut.err), f"{weight:.4g}"])
+        lines.append(
+            [
+                name,
+                f"{'>' if cut.foreground_above else '<='} {cut.value:.4g}",
+                number(cut.err),
+                f"{weight:.4g}",
+            ]
+        )
     together = np.mean((features @ weights[:3] + weights[3] > 0) != foreground)
     lines.append(["all three, and bias", "", number(float(together)), f"{weights[3]:.4g}"])
-    tables.append(Table("Each feature's own best threshold, on the training images", ["feature", "foreground if", "Err %", "weight"], lines))
-    description = describe_model(method, (row["sha256"] for row in rows), features=names, weights=weights, **facts)
+    tables.append(
+        Table(
+            "Each feature's own best threshold, on the training images",
+            ["feature", "foreground if", "Err %", "weight"],
+            lines,
+        )
+    )
+    description = describe_model(
+        method, (row["sha256"] for row in rows), features=names, weights=weights, **facts
+    )
     return json.dumps(description, indent=1).encode() + b"\n"
 
 

@@ -40,7 +40,11 @@ def decide(image: Grey, parameters: ChainParameters, seed: int) -> Decision:
             # Seeded by the pixels, so that neither sharding nor the file's format changes a mask.
             np.random.default_rng([seed % 2**64, zlib.crc32(image.data)]),
         )
-        boundaries, history, iterations = [curve], (np.concatenate([snapshots, [curve]]), scores), len(scores) - 1
+        boundaries, history, iterations = (
+            [curve],
+            (np.concatenate([snapshots, [curve]]), scores),
+            len(scores) - 1,
+        )
         columns = {
             "iterations": iterations,
             "acceptance_rate": accepted / max(iterations, 1),

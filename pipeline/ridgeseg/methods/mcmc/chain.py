@@ -34,7 +34,9 @@ def _sample(maps: Field, x: float, y: float, channel: int) -> float:
     left, top = int(x), int(y)
     right, bottom = min(left + 1, columns - 1), min(top + 1, rows - 1)
     upper = maps[top, left, channel] + (x - left) * (maps[top, right, channel] - maps[top, left, channel])
-    lower = maps[bottom, left, channel] + (x - left) * (maps[bottom, right, channel] - maps[bottom, left, channel])
+    lower = maps[bottom, left, channel] + (x - left) * (
+        maps[bottom, right, channel] - maps[bottom, left, channel]
+    )
     return float(upper + (y - top) * (lower - upper))
 
 
@@ -174,7 +176,9 @@ def brownian(curve: Points, step: float, scene: Any, rng: Rng) -> Points:
 
 
 @compiled
-def best_splice(current: Points, moved: Points, arcs: int, samples: int, scene: Any, rng: Rng) -> tuple[Points, float]:
+def best_splice(
+    current: Points, moved: Points, arcs: int, samples: int, scene: Any, rng: Rng
+) -> tuple[Points, float]:
     """The best of `samples` curves spliced from the arcs of two parents (section 3.2), and its score.
 
     Sums add over edges, so a splice is scored from its parents' arcs and the joints between them.
@@ -194,7 +198,9 @@ def best_splice(current: Points, moved: Points, arcs: int, samples: int, scene: 
             for term in range(SUMS):
                 pieces[arc, own, 1, term] = body[term]
             for following in range(2):
-                _add_edge(pieces[arc, own, following], parent, last, parents[following], (last + 1) % n, scene)
+                _add_edge(
+                    pieces[arc, own, following], parent, last, parents[following], (last + 1) % n, scene
+                )
     best, best_genes, sums = -np.inf, 0, np.empty(SUMS)
     for sample in range(samples):
         # The first splices are drawn at random; the rest are mutations of the best so far.

@@ -33,7 +33,7 @@ def gather(image: Grey, ring_width: float) -> Evidence:
     typical = max(common, rare / 3)  # a print may cover under a twentieth of a page
     local = cv2.blur(cv2.dilate(depth, VALLEY_REACH), (7, 7))
     floor = min(max(CONTRAST_FLOOR * typical, LEAST_CONTRAST), 255)
-    flattened = ~cv2.divide(depth, np.maximum(local, np.uint8(floor)), scale=255)
+    flattened = cv2.bitwise_not(cv2.divide(depth, np.maximum(local, np.uint8(floor)), scale=255))
 
     split, ridges = cv2.threshold(flattened, 0, 1, cv2.THRESH_BINARY_INV | cv2.THRESH_OTSU)
     terms = _level_terms(flattened, int(split))
