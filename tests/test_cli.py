@@ -24,6 +24,7 @@ def test_the_demo_runs_the_whole_pipeline_and_resumes(tmp_path):
         (["segment", "{prints}", "--out", "run", "--dpi", "nan"], "dpi must be"),
         (["segment", "{prints}", "--out", "run", "--workers", "0"], "workers must be"),
         (["train", "{prints}", "--out", "m", "--method", "mcmc"], "nothing to train"),
+        (["segment", "{prints}", "--out", ""], "a path is empty"),
         (["report", "."], "is not a run"),
     ],
 )

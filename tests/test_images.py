@@ -2,6 +2,7 @@ import io
 import struct
 import zlib
 
+import cv2
 import numpy as np
 import pytest
 import tifffile
@@ -62,6 +63,7 @@ LOSSLESS = {
     "png rgb": lambda i: encoded(rgb(i)),
     "png 16-bit": lambda i: encoded(wide(i, 256)),
     "png 12-in-16": lambda i: encoded(wide(i, 16)),
+    "png rgb 12-in-16": lambda i: cv2.imencode(".png", wide(rgb(i), 16))[1].tobytes(),
     "png palette": lambda i: encoded(backwards_palette(i)),
     "png of ours": lambda i: png.encode_picture(i, 500),
     "bmp": lambda i: encoded(i, "BMP"),
@@ -118,6 +120,16 @@ def test_orientation_tags_are_applied_as_viewers_do(sample, format, orientation)
     (record,) = open_records(encoded(image, format, exif=exif))
     np.testing.assert_array_equal(record.read().grey, ImageOps.exif_transpose(expected))
     assert record.size == record.read().grey.shape
+
+
+def test_files_of_one_size_do_not_borrow_each_others_pixels_or_tags():
+    rng = np.random.default_rng(0)
+    for _ in range(60):
+        image = rng.integers(256, size=rng.permutation([20, 30]), dtype=np.uint8)
+        dpi, photometric = int(rng.choice([500, 1000])), rng.choice(["minisblack", "miniswhite"])
+        (record,) = open_records(tiff(image, resolution=(dpi, dpi), photometric=photometric, metadata=None))
+        np.testing.assert_array_equal(record.read().grey, image if photometric == "minisblack" else ~image)
+        assert record.dpi == dpi
 
 
 def test_tiff_pages_are_records_and_thumbnails_are_not(sample):

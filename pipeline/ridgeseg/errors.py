@@ -11,3 +11,10 @@ class BadImage(RidgesegError):
 
 class CannotWrite(RidgesegError):
     """The output is full or out of reach. The run stops, and the same command finishes it later."""
+
+    @classmethod
+    def to(cls, location: str, error: OSError) -> "CannotWrite":
+        return cls(
+            f"cannot write to {location}: {error.strerror or error}. "
+            "Finished work is kept, and the same command goes on from there"
+        )

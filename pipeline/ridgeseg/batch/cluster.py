@@ -22,6 +22,7 @@ from ridgeseg.errors import RidgesegError
 
 CONNECT_SECONDS = 5
 SHARDS_IN_FLIGHT = 4096  # keeps the scheduler's memory flat however large the collection
+MOST_ATTEMPTS = 3
 LEAST_WORKERS = 4  # to cut shards for, since a cluster may still be starting
 
 _pool = Pool()  # on a Dask worker: its threads' worker processes
@@ -120,19 +121,21 @@ def _submit(
     waiting, running = iter(shards), {}
     futures: Any = as_completed(loop=client.loop)
 
-    def submit(shard: list[Source]) -> None:
+    def submit(shard: list[Source], attempt: int = 1) -> None:
         future = client.submit(_task, *checks, pickle.dumps((job, shard, timeout)), pure=False)
-        running[future.key] = shard
+        running[future.key] = shard, attempt
         futures.add(future)
 
     for shard in itertools.islice(waiting, SHARDS_IN_FLIGHT):
         submit(shard)
     for future in futures:
-        shard = running.pop(future.key)
+        shard, attempt = running.pop(future.key)
         try:
             deliver(future.result())
         except KilledWorker:  # images cannot kill a Dask worker, so the shard was a bystander
-            submit(shard)
+            if attempt == MOST_ATTEMPTS:
+                raise
+            submit(shard, attempt + 1)
             continue
         if following := next(waiting, None):
             submit(following)

@@ -43,8 +43,8 @@ class WorkerDied(Exception):
 
 class Worker:
     def __init__(self, preload: str) -> None:
-        with tempfile.TemporaryFile() as shared:
-            shared.truncate(POSITION.size)
+        with tempfile.TemporaryFile(buffering=0) as shared:
+            shared.write(POSITION.pack(NOWHERE, 0, 0))  # a sparse file would fault on a full disk
             self._position = mmap.mmap(shared.fileno(), POSITION.size)
             self._process = subprocess.Popen(
                 [sys.executable, "-P", "-c", BOOTSTRAP],

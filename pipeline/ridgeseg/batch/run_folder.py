@@ -53,14 +53,7 @@ def publish_output(folder: Folder, name: str, data: bytes) -> None:
     except OSError as error:
         if error.errno in NAME_ERRORS:
             raise BadImage(f"cannot write {name}: {error.strerror}") from error
-        raise cannot_write(folder, error) from error
-
-
-def cannot_write(folder: Folder, error: OSError) -> CannotWrite:
-    return CannotWrite(
-        f"cannot write to {folder.location}: {error.strerror or error}. "
-        "Finished work is kept, and the same command goes on from there"
-    )
+        raise CannotWrite.to(folder.location, error) from error
 
 
 class RunFolder:
@@ -123,7 +116,7 @@ class RunFolder:
                     self._load()
                 yield
         except OSError as error:
-            raise cannot_write(self.folder, error) from error
+            raise CannotWrite.to(self.folder.location, error) from error
 
     @contextmanager
     def claimed(

@@ -31,6 +31,13 @@ class Parts(NamedTuple):
     prefix: str
     settings: str
 
+    def publish(self, rows: pa.Table) -> None:
+        try:
+            with self.folder.writing(f"{self.prefix}/{time.time_ns()}-{os.urandom(4).hex()}.parquet") as file:
+                pq.write_table(rows, file, write_statistics=False)
+        except OSError as error:
+            raise CannotWrite.to(self.folder.location, error) from error
+
 
 @dataclass(frozen=True)
 class Job(ABC):
@@ -100,11 +107,7 @@ def process_shard(job: Job, shard: list[Source]) -> Done:
         without_prints += len(rows) == before
     note_position(NOWHERE)
     if job.parts and rows:
-        part = pa.BufferOutputStream()
-        pq.write_table(pa.Table.from_pylist(rows, job.schema), part, write_statistics=False)
-        name = f"{job.parts.prefix}/{time.time_ns()}-{os.urandom(4).hex()}.parquet"
-        with job.parts.folder.writing(name) as file:
-            file.write(part.getvalue())
+        job.parts.publish(pa.Table.from_pylist(rows, job.schema))
     return Done(len(shard), without_prints, [] if job.parts else rows)
 
 

@@ -47,13 +47,12 @@ def run(
 
 def _read(job: Path, replaced: dict[str, str]) -> tuple[dict[str, Any], list[dict[str, Any]]]:
     try:
-        recipe = tomllib.loads(job.read_text(encoding="utf-8-sig"))
+        recipe = tomllib.loads(text := job.read_text(encoding="utf-8-sig"))
     except UnicodeDecodeError as error:
         raise RidgesegError(f"{job} is not UTF-8 text; save it as UTF-8") from error
     except tomllib.TOMLDecodeError as error:
-        raise RidgesegError(
-            f"{job} is not valid TOML: {error}. Put Windows paths in 'single quotes'"
-        ) from error
+        hint = "; put Windows paths in 'single quotes'" if "\\" in text else ""
+        raise RidgesegError(f"{job} is not valid TOML: {error}{hint}") from error
     variables = recipe.pop("variables", {})
     steps = recipe.pop("step") if "step" in recipe else [{key: recipe.pop(key) for key in list(recipe)}]
     if (
@@ -88,7 +87,7 @@ def _arguments(command: Any, step: dict[str, Any], variables: dict[str, Any], wh
     def text(key: str, value: Any) -> str:
         if isinstance(value, bool | list | dict):
             raise RidgesegError(f"{where}: {key} takes text or a number, not {value!r}")
-        if isinstance(value, str) and not value.isprintable():
+        if isinstance(value, str) and min(value, default=" ") < " ":
             raise RidgesegError(
                 f"{where}: {key} holds a control character; put Windows paths in 'single quotes'"
             )

@@ -11,6 +11,7 @@ from ridgeseg.errors import BadImage
 from ridgeseg.images.grey import ORIENTATION_TAG, to_pixels, upright, upright_size
 from ridgeseg.images.record import MAX_PIXELS, Pixels, Record, square_dpi
 
+PNG_DEPTH_AT = 24
 DIRECT_MODES = ("1", "L", "LA", "RGB", "RGBA", "I", "I;16", "I;16B", "F")
 
 
@@ -38,7 +39,10 @@ def records(data: bytes, format: str) -> list[Record]:
 def _decode(data: bytes, image: Image.Image, orientation: int) -> Pixels:
     if image.format == "PNG":
         _open(data, "PNG").verify()  # decoding alone skips the checksums
-    keyed = "transparency" in image.info and not image.mode.startswith("I")
-    if keyed or image.mode not in DIRECT_MODES:
+        if data[PNG_DEPTH_AT] == 16:  # Pillow keeps only the high byte of 16-bit colour
+            import imagecodecs
+
+            return to_pixels(upright(imagecodecs.png_decode(data), orientation))
+    if "transparency" in image.info or image.mode not in DIRECT_MODES:
         image = image.convert("RGBA")
     return to_pixels(upright(np.asarray(image), orientation))

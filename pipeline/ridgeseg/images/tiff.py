@@ -2,13 +2,15 @@
 
 import io
 import logging
+from collections import deque
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import tifffile
 from tifffile import PHOTOMETRIC
 
+from ridgeseg.arrays import Size
 from ridgeseg.errors import BadImage
 from ridgeseg.images.grey import ORIENTATION_TAG, to_8_bits, to_pixels, upright, upright_size
 from ridgeseg.images.record import CM_PER_INCH, Pixels, Record, square_dpi
@@ -25,7 +27,39 @@ def _raise_errors(entry: logging.LogRecord) -> bool:
     return False
 
 
+class _Layout(NamedTuple):
+    """Every byte of a plain 8-bit TIFF but its pixels, and what those bytes were found to say."""
+
+    before: bytes
+    after: bytes
+    size: Size
+    dpi: float | None
+
+    def fits(self, data: bytes) -> bool:
+        length = len(self.before) + self.size[0] * self.size[1] + len(self.after)
+        return len(data) == length and data.startswith(self.before) and data.endswith(self.after)
+
+    def record(self, data: bytes) -> Record:
+        grey = np.ndarray(self.size, np.uint8, data, len(self.before))
+        return Record("TIFF", self.size, lambda: Pixels(grey.copy()), self.dpi)
+
+
+# One scanner's files differ only in their pixels, and parsing tags is a tenth of an image's time.
+_recent_layouts: deque[_Layout] = deque(maxlen=4)
+
+
+def _remember_if_plain(page: Any, data: bytes, dpi: float | None) -> None:
+    is_grey = (page.photometric, page.bitspersample, page.dtype) == (PHOTOMETRIC.MINISBLACK, 8, np.uint8)
+    if is_grey and page.is_final and page.ndim == 2 and page.dataoffsets[0]:
+        start, end = page.dataoffsets[0], page.dataoffsets[0] + page.nbytes
+        if end <= len(data) and sum(page.databytecounts) == page.nbytes:
+            _recent_layouts.appendleft(_Layout(data[:start], data[end:], page.shape, dpi))
+
+
 def records(data: bytes) -> list[Record]:
+    for layout in tuple(_recent_layouts):
+        if layout.fits(data):
+            return [layout.record(data)]
     tifffile.logger().addFilter(_raise_errors)
     try:
         pages: list[Any] = list(tifffile.TiffFile(io.BytesIO(data)).pages)
@@ -42,6 +76,8 @@ def records(data: bytes) -> list[Record]:
         dpi = square_dpi(*page.resolution, per_inch=unit) if unit else None  # type: ignore[misc]
         decode = partial(_decode, page, orientation, len(data))
         found.append(Record("TIFF", size, decode, dpi, number if len(pages) > 1 else None))
+        if len(pages) == 1 and orientation == 1:
+            _remember_if_plain(page, data, dpi)
     return found
 
 

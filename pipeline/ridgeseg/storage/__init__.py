@@ -3,6 +3,7 @@
 import os
 import posixpath
 
+from ridgeseg.errors import RidgesegError
 from ridgeseg.storage.folder import Entry, Folder
 from ridgeseg.storage.local import LocalFolder
 
@@ -13,6 +14,8 @@ Location = str | os.PathLike[str]
 
 def open_folder(location: Location) -> Folder:
     text = os.fspath(location).removeprefix("file://")
+    if not text:  # usually an unset shell variable, which should not mean "here"
+        raise RidgesegError("a path is empty; write . for the current folder")
     if "://" not in text:
         return LocalFolder(os.path.abspath(os.path.expanduser(text)))
     from ridgeseg.storage.remote import RemoteFolder
