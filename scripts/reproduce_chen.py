@@ -18,9 +18,10 @@ from ridgeseg.arrays import Field, as_mask
 from ridgeseg.blocks import grid_for
 from ridgeseg.evaluation.measures import compare
 from ridgeseg.methods.block_features import FEATURES, block_features
-from ridgeseg.training.classifiers import best_threshold
+from ridgeseg.training.classifiers import best_threshold, fit_least_misclassified
 
 NAMES = (*FEATURES, "block mean", "CluD, D > 15")
+OTHER_READING = [4, 1, 2]
 
 
 def blocks(prints: list[Print]) -> tuple[Field, Field]:
@@ -68,7 +69,9 @@ def main() -> None:
             ((v > cut.value) == cut.foreground_above) != test_labels
             for v, cut in zip(test_features, cuts, strict=True)
         )
-        single.append([f"DB{number}", *(100 * w.mean() for w in wrong)])
+        *other, bias = fit_least_misclassified(features[OTHER_READING].T, labels)
+        together = (other @ test_features[OTHER_READING] + bias > 0) != test_labels
+        single.append([f"DB{number}", *(100 * w.mean() for w in (*wrong, together))])
         for axis, title, values in zip(row, NAMES, features, strict=False):
             span = np.percentile(values, [0, 99.5])
             bins = np.arange(span[1] + 2) if title == "CluD" else np.linspace(*span, 60)
@@ -92,7 +95,7 @@ def main() -> None:
                 baseline[3],
             ]
         )
-    show("Table 3: Err of each feature alone (%)", ["", *NAMES], single)
+    show("Table 3: Err of each feature alone (%)", ["", *NAMES, "all three, D > 15"], single)
     measures = [f"{rate}{stage}" for stage in ("", ", post") for rate in ("missed", "false", "Err")]
     show("Table 5: weights, scaled to the published bias, and rates (%)", ["", "weights", *measures], fitted)
     show(

@@ -6,7 +6,7 @@ import pickle
 import socket
 import sys
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from typing import Any
 
 import dask
@@ -103,6 +103,8 @@ def run_on_cluster(
             )
         except RidgesegError:
             raise
+        except CancelledError as error:
+            raise RidgesegError(f"lost the scheduler at {address}; the same command resumes the run") from error
         except Exception as error:
             raise RidgesegError(
                 f"the cluster at {address} failed ({type(error).__name__}: {error}); the scheduler and every "
