@@ -3,7 +3,7 @@
     python scripts/train_models.py DATA classifiers|general|latent [--leave-out FVC2002/DB3 --out FILE]
 
 DATA holds fvc/, fvc-reference/ and formats/. Fingers 104 and 108 are never trained on. A network
-takes about an hour of one core, and resumes from a checkpoint beside its output.
+takes about 80 minutes of one core, and resumes from a checkpoint beside its output.
 """
 
 import argparse
@@ -30,7 +30,7 @@ PUBLISHED = {  # Chen et al. 2004, Table 5
 }
 CARD = "ansi-nist/type-4-tpcard.an2"
 ROLLED_WSQ = ["wsq/75/cmp00001.wsq", *(f"wsq/not_7_9/cmp000{n}.wsq" for n in ("09", "13", "14", "16"))]
-STEPS = {"general": 50_000, "latent": 22_000}
+STEPS = {"general": 70_000, "latent": 30_800}
 ROLLED_SIDE, ROLLED_REPEATS = 360, 16
 
 
@@ -83,7 +83,6 @@ def network(data: Path, name: str, steps: int, leave_out: list[str], out: Path) 
     hashes = [hashlib.sha256(file.read_bytes()).hexdigest() for file in (*(p.file for p in prints), *files)]
     facts = {"views": 4, "one_patch": True} if latent else {}
     out.write_bytes(to_onnx(fitted, describe_model("blocknet", hashes, steps=steps, **facts)))
-    checkpoint.unlink(missing_ok=True)
 
 
 def main() -> None:

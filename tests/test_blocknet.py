@@ -9,7 +9,7 @@ from ridgeseg.evaluation.measures import compare
 from ridgeseg.evaluation.shape import describe
 from ridgeseg.images.record import Pixels
 from ridgeseg.methods.apply import apply_method
-from ridgeseg.methods.blocknet import block_logits
+from ridgeseg.methods.blocknet import UNCERTAIN_BELOW, block_logits
 from ridgeseg.synthetic.clutter import HELD_OUT_KINDS, Sheets
 from ridgeseg.synthetic.latents import Latents
 from ridgeseg.synthetic.prints import Conditions, random_print
@@ -54,23 +54,23 @@ def test_confidence_falls_as_the_print_drowns(sample):
     clear, doubtful = (
         apply_method(Pixels(i), 500, "blocknet", model).decision.confidence for i in (sample[0], drowned)
     )
-    assert doubtful < 0.95 < clear
+    assert doubtful < UNCERTAIN_BELOW < clear
 
 
 def test_flags():
     mask = np.zeros((400, 400), np.uint8)
-    assert describe(mask, 500, 1)["flags"] == "empty"
+    assert describe(mask, 500)["flags"] == "empty"
     mask[10:60, 20:80] = 255
-    assert describe(mask, 500, 0.5)["flags"] == "tiny,uncertain"
-    assert [describe(mask, 500, 1)[f"bbox_{part}"] for part in ("x", "y", "width", "height")] == [
+    assert describe(mask, 500, uncertain=True)["flags"] == "tiny,uncertain"
+    assert [describe(mask, 500)[f"bbox_{part}"] for part in ("x", "y", "width", "height")] == [
         20,
         10,
         60,
         50,
     ]
     mask[150:, 150:] = 255
-    assert describe(mask, 500, 1)["flags"] == "fragmented"
-    assert describe(mask[100:, 100:], 500, 1)["flags"] == ""
+    assert describe(mask, 500)["flags"] == "fragmented"
+    assert describe(mask[100:, 100:], 500)["flags"] == ""
 
 
 def test_the_latent_model_finds_the_patch_in_clutter_that_it_never_saw(prints):
@@ -98,7 +98,7 @@ def test_shipped_weights_are_small():
 @pytest.mark.parametrize(
     ("method", "most"), [("blocknet", 0.012), ("linear", 0.05), ("mcmc-ga", 0.05), ("pixel", 0.065)]
 )
-def test_disagreement_on_real_fingers_that_no_model_saw(data, method, most):
+def test_disagreement_on_unseen_real_fingers_does_not_regress(data, method, most):
     held_out = load_fvc(data, held_out=True)
     masks = (
         ridgeseg.segment(

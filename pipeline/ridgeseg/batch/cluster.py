@@ -104,7 +104,9 @@ def run_on_cluster(
         except RidgesegError:
             raise
         except CancelledError as error:
-            raise RidgesegError(f"lost the scheduler at {address}; the same command resumes the run") from error
+            raise RidgesegError(
+                f"lost the scheduler at {address}; the same command resumes the run"
+            ) from error
         except Exception as error:
             raise RidgesegError(
                 f"the cluster at {address} failed ({type(error).__name__}: {error}); the scheduler and every "

@@ -67,7 +67,7 @@ class _MaskJob(Job):
         read = perf_counter()
         mask, decided = self.mask_of(item, pixels, columns)
         drawn = perf_counter()
-        columns |= describe(mask, dpi, columns.get("confidence"))
+        columns |= describe(mask, dpi, columns.pop("uncertain", False))
         truth = self.reader.truth_mask(item.truth, mask.shape) if item.truth else None
         if truth is not None:
             columns |= compare(mask, truth)
@@ -125,6 +125,7 @@ class SegmentJob(_MaskJob):
             "method": self.method,
             "model": model and model.name,
             "confidence": outcome.decision.confidence,
+            "uncertain": outcome.decision.confidence < outcome.decision.uncertain_below,
             "seen_in_training": model is not None and item.row["sha256"] in model.trained_on,
         }
         if "boundary" in columns:

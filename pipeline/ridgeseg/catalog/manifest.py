@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import PurePath
 from typing import Any
 
@@ -148,8 +149,11 @@ def read_manifest(holder: Folder, name: str, wants_truth: bool) -> tuple[Folder,
 
 
 def _as_now(folder: Folder, name: str) -> Entry:
-    """A missing file stays in the list, so that it ends as a failed row."""
-    return folder.stat(name) or Entry(name, 0, 0)
+    """A missing or forbidden file stays in the list, so that it ends as a failed row."""
+    with suppress(PermissionError):
+        if entry := folder.stat(name):
+            return entry
+    return Entry(name, 0, 0)
 
 
 def _found(row: dict[str, Any], key: str, holder: Folder, manifest: str, names: list[str]) -> Folder:

@@ -125,12 +125,9 @@ def train(
         str | None, Option(metavar="START", help="The model to fine-tune, or to compare with.")
     ] = None,
     from_scratch: Annotated[
-        bool, Option("--from-scratch", help="blocknet: start from nothing; takes an hour.")
+        bool, Option("--from-scratch", help="blocknet: start from nothing; takes over an hour.")
     ] = False,
     steps: Annotated[int | None, Option(metavar="N", help="blocknet: batches to train on.")] = None,
-    checkpoint: Annotated[
-        Path | None, Option(metavar="FILE", help="blocknet: save progress here, and resume from it.")
-    ] = None,
     hold_out: Annotated[
         str | None, Option(metavar="104,108|none", help="Fingers to score on; a quarter by default.")
     ] = None,
@@ -159,7 +156,6 @@ def train(
             hold_out=hold_out,
             dense_clusters=dense_clusters,
             seed=seed,
-            checkpoint=checkpoint,
             execution=execution,
         )
     finish(f"{trained}\nWrote {out}; use it with --method {method} --model {out}.", trained.failures)

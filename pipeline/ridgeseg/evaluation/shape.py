@@ -10,11 +10,10 @@ from ridgeseg.methods.outline import area, outlines
 BOX = ("bbox_x", "bbox_y", "bbox_width", "bbox_height")
 TINY_PIXELS = 125**2  # at 500 dpi, a quarter of an inch square
 MOST_PIECES = 4  # a slap
-UNCERTAIN_BELOW = 0.9
 COARSE = 8
 
 
-def describe(mask: Mask, dpi: float, confidence: float | None) -> dict[str, Any]:
+def describe(mask: Mask, dpi: float, uncertain: bool = False) -> dict[str, Any]:
     pixels = cv2.countNonZero(mask)
     tiny = TINY_PIXELS * (dpi / WORKING_DPI) ** 2
     pieces = [area(piece) * COARSE**2 for piece in outlines(mask[::COARSE, ::COARSE])]
@@ -22,7 +21,7 @@ def describe(mask: Mask, dpi: float, confidence: float | None) -> dict[str, Any]
         "empty": pixels == 0,
         "tiny": 0 < pixels < min(tiny, mask.size / 2),
         "fragmented": len(pieces) > MOST_PIECES or (len(pieces) > 1 and min(pieces) < tiny),
-        "uncertain": confidence is not None and confidence < UNCERTAIN_BELOW,
+        "uncertain": uncertain,
     }
     return {
         "foreground_fraction": pixels / mask.size,

@@ -7,7 +7,7 @@ import numpy as np
 
 from ridgeseg.arrays import Field, Grey, Mask, Size
 from ridgeseg.methods import outline
-from ridgeseg.methods.decision import Decision, expected_overlap
+from ridgeseg.methods.decision import Decision
 from ridgeseg.methods.model import Model
 
 CELL = 8
@@ -16,6 +16,9 @@ TILE, HALO = 3072, 384  # large images go in tiles, overlapped by more than the 
 LEAST_CELLS = 40  # a lone speck of 50x50 pixels is not a print
 STRAY_SHARE, WHOLE_PRINT_CELLS = 0.15, 150
 RIVAL_SHARE = 0.5  # a latent is one patch: another is kept only if it is nearly as large
+UNCERTAIN_BELOW = 0.98
+PAGE_PER_PRINT, LEAST_PAGE_CELLS = 4, 1500
+CLEAR_PATCH_LOGIT, PATCH_ALLOWANCE = 3, (0.4, 2)
 FLIPS = ((1, 1), (1, -1), (-1, 1), (-1, -1))
 
 
@@ -59,17 +62,35 @@ def block_logits(image: Grey, model: Model, tile: int = TILE) -> Field:
 
 def decide(image: Grey, model: Model) -> Decision:
     logits = block_logits(image, model)
-    probability = 0.5 + 0.5 * np.tanh(logits / 2)
     return Decision(
         raw=lambda: outline.enlarge(logits, CELL, image.shape),
         postprocessed=lambda: _cleaned(logits, image.shape, model.description.get("one_patch", False)),
-        confidence=expected_overlap(probability),
-        stages=lambda: {"logit": logits, "probability": probability},
+        confidence=_expected_accuracy(logits),
+        uncertain_below=UNCERTAIN_BELOW,
+        stages=lambda: {"logit": logits, "probability": _probability(logits)},
     )
+
+
+def _probability(logits: Field) -> Field:
+    return 0.5 + 0.5 * np.tanh(logits / 2)
+
+
+def _expected_accuracy(logits: Field) -> float:
+    """The share of cells that the network expects to have right; a large page does not dilute it."""
+    page = max(LEAST_PAGE_CELLS, PAGE_PER_PRINT * int(np.count_nonzero(logits > 0)))
+    return max(0.0, 1 - float(_probability(-np.abs(logits)).sum()) / min(logits.size, page))
+
+
+def _generous(logits: Field) -> Field:
+    """A latent image nearly always holds a print, so the fainter its best patch, the lower the bar."""
+    smooth = cv2.GaussianBlur(logits, (0, 0), 1)
+    return smooth + np.float32(np.clip(CLEAR_PATCH_LOGIT - smooth.max(), *PATCH_ALLOWANCE))
 
 
 def _cleaned(logits: Field, size: Size, one_patch: bool) -> Mask:
     """Holes filled and specks dropped."""
+    if one_patch:
+        logits = _generous(logits)
     cells, least = (logits > 0).view(np.uint8), min(LEAST_CELLS, logits.size / 4)
     if one_patch:
         kept = outline.main_pieces(cells, RIVAL_SHARE, least=least)

@@ -18,16 +18,9 @@ class Decision:
     postprocessed: Callable[[], Mask]
     confidence: float
     stages: Callable[[], dict[str, Field]]  # intermediate pictures, for `explain`
+    uncertain_below: float = 0.9  # the confidence under which a mask deserves a look
     columns: dict[str, Any] = field(default_factory=dict)  # extra result columns
     history: tuple[Field, Field] | None = None  # a chain's curves, and its score at every iteration
-
-
-def expected_overlap(probability: Field) -> float:
-    """The IoU that the likeliest mask can expect, given each cell's chance of being foreground."""
-    inside = probability > 0.5
-    hits = float(probability[inside].sum())
-    union = int(np.count_nonzero(inside)) + float(probability.sum()) - hits
-    return hits / union if hits else 1 - 2 * float(probability.max())
 
 
 def coherence(foreground: Field) -> float:

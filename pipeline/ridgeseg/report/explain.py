@@ -70,7 +70,7 @@ def _panels(outcome: Outcome, label: str) -> dict[str, Grey]:
         panels[f"best log PL: {scores[0]:.2f} to {scores[-1]:.2f}"] = _plot(scores, size)
     else:
         panels["before post-processing"] = pictures.overlay(image, resize_mask(decision.raw(), size))
-    panels[f"mask, confidence {decision.confidence:.2f}"] = pictures.overlay(
+    panels[f"mask, confidence {decision.confidence:.3f}"] = pictures.overlay(
         image, resize_mask(outcome.mask, size)
     )
     return panels

@@ -1,8 +1,9 @@
 """Gradient descent for blocknet: batches, the loss, the schedule and checkpoints."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -10,15 +11,24 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from ridgeseg.arrays import Grey, Mask
+from ridgeseg.arrays import Grey, Mask, Points
 from ridgeseg.methods.blocknet import network_input, padded_size
+from ridgeseg.storage import open_folder
 from ridgeseg.training.network import Network
 
-# Makes one batch of images of one size, given the share of training that is done.
-BatchSource = Callable[[float], list[tuple[Grey, Mask]]]
+
+class Batch(NamedTuple):
+    """Images of one size. The last few may be twins: the first few, warped by `twin_matrices`."""
+
+    examples: list[tuple[Grey, Mask]]
+    twin_matrices: Sequence[Points] = ()
+
+
+BatchSource = Callable[[float], Batch]  # given the share of training that is done
 
 LOSS_CELL = 4  # logits are enlarged to cells of this many pixels, so outlines are finer than a block
 CHECKPOINT_STEPS = 500
+TWIN_WEIGHT = 7.0
 
 
 @dataclass(frozen=True)
@@ -26,6 +36,7 @@ class Schedule:
     steps: int
     rate: float
     weight_decay: float = 0.03
+    after: int = 0  # steps of earlier stages, which share the checkpoint
 
     def share(self, step: int) -> float:
         """Of the full rate: a short rise, a plateau, then a long fall to zero."""
@@ -48,11 +59,30 @@ def _tensors(batch: list[tuple[Grey, Mask]], filter_size: int) -> tuple[Tensor, 
     return torch.from_numpy(inputs)[:, None], torch.from_numpy(np.stack(targets))[:, None] / 255, real
 
 
-def _loss(logits: Tensor, targets: Tensor, real: Tensor) -> Tensor:
+def _loss(logits: Tensor, targets: Tensor, real: Tensor, twin_matrices: Sequence[Points]) -> Tensor:
     logits = functional.interpolate(logits.float(), size=real.shape, mode="bilinear")
     entropy = functional.binary_cross_entropy_with_logits(logits, targets, reduction="none")
     # The second term is the expected pixel error itself, which odd labels cannot blow up.
-    return ((entropy + (logits.sigmoid() - targets).abs()) * real).mean()
+    loss = ((entropy + (logits.sigmoid() - targets).abs()) * real).sum()
+    if twin_matrices:
+        loss = loss + TWIN_WEIGHT * _twin_disagreement(logits, real, twin_matrices)
+    return loss / logits.numel()
+
+
+def _twin_disagreement(logits: Tensor, real: Tensor, matrices: Sequence[Points]) -> Tensor:
+    """Penalising this steadies masks under rotation, and discourages learning labels by heart."""
+    count, (rows, columns) = len(matrices), real.shape
+    y, x = torch.meshgrid(
+        *(LOSS_CELL * (torch.arange(n) + 0.5) - 0.5 for n in (rows, columns)), indexing="ij"
+    )
+    centres = torch.stack([x, y, torch.ones_like(x)], -1)
+    moved = torch.einsum("hwc,kdc->khwd", centres, torch.from_numpy(np.array(matrices, np.float32)))
+    grid = 2 * (moved + 0.5) / (LOSS_CELL * torch.tensor([columns, rows])) - 1
+    twins = functional.grid_sample(logits[-count:], grid, padding_mode="border", align_corners=False)
+    in_both = real * functional.grid_sample(
+        real.expand(count, 1, -1, -1), grid, "nearest", align_corners=False
+    )
+    return ((twins.sigmoid() - logits[:count].sigmoid()).abs() * in_both).sum()
 
 
 def _rows(weight: Tensor) -> Tensor:
@@ -78,18 +108,20 @@ def descend(
         torch.optim.AdamW(others, schedule.rate, (0.9, 0.98), weight_decay=0),
     ]
     parts: list[Network | torch.optim.Optimizer] = [network, *optimisers]
-    first = 0
+    done = 0
     if checkpoint and checkpoint.exists():
-        first, *states = torch.load(checkpoint, weights_only=True)
-        for part, state in zip(parts, states, strict=True):
-            part.load_state_dict(state)
+        done, *states = torch.load(checkpoint, weights_only=True)
+        if done > schedule.after:  # an earlier stage's is already in the network
+            for part, state in zip(parts, states, strict=True):
+                part.load_state_dict(state)
     # Without hardware support, bfloat16 is far slower than float32.
     bfloat16 = torch.cpu._is_avx512_bf16_supported() and bool(network.norms)
-    for step in range(first, schedule.steps):
-        inputs, targets, real = _tensors(batches(step / schedule.steps), network.shape.filter_size)
+    for step in range(max(0, done - schedule.after), schedule.steps):
+        batch = batches(step / schedule.steps)
+        inputs, targets, real = _tensors(batch.examples, network.shape.filter_size)
         with torch.autocast("cpu", enabled=bfloat16):
             logits = network(inputs)
-        loss = _loss(logits, targets, real)
+        loss = _loss(logits, targets, real, batch.twin_matrices)
         network.zero_grad()
         loss.backward()  # type: ignore[no-untyped-call]
         torch.nn.utils.clip_grad_norm_(network.parameters(), 0.5)
@@ -99,9 +131,9 @@ def descend(
         for optimiser in optimisers:
             optimiser.param_groups[0]["lr"] = schedule.rate * schedule.share(step)
             optimiser.step()
-        on_step(step + 1, loss.item())
-        if checkpoint and (step + 1) % CHECKPOINT_STEPS == 0:
-            draft = checkpoint.with_suffix(".draft")
-            torch.save([step + 1, *(part.state_dict() for part in parts)], draft)
-            draft.replace(checkpoint)
+        done = schedule.after + step + 1
+        on_step(done, loss.item())
+        if checkpoint and done % CHECKPOINT_STEPS == 0:
+            with open_folder(checkpoint.parent).writing(checkpoint.name) as file:
+                torch.save([done, *(part.state_dict() for part in parts)], file)
     network.eval()

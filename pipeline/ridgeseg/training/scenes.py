@@ -59,7 +59,7 @@ class Scenes:
                 grey, mask = self._side_by_side(size)
             if self.chance(0.15):
                 self._damage(grey, mask)
-            if self.chance(0.13):
+            if self.chance(0.3 if size[1] > 440 else 0.15):
                 self._ghost(grey, mask)
             if self.chance(0.8 if np.count_nonzero(mask) < 0.35 * mask.size else 0.05):
                 self._neighbours(grey, mask)
@@ -73,6 +73,18 @@ class Scenes:
         if self.chance(0.04):
             return self._archived(as_grey(grey)), mask
         return self._exposed(grey), mask
+
+    def twin(self, example: Example) -> tuple[Example, Points]:
+        """The same scene turned and moved, and the matrix that did it."""
+        rng, (image, mask), size = self.rng, example, example[0].shape
+        centre = np.array(size[::-1]) / 2 + rng.uniform(-16, 16, 2)
+        degrees = rng.uniform(0, 360) if rng.random() < 0.6 else 90 * int(rng.integers(4))
+        matrix = fields.placement(size, centre, degrees, 1, rng.random() < 0.5)
+        matrix[:, 2] = matrix[:, 2].round()
+        tone = float(rng.choice([255, 0, *[_paper(image, mask)] * 2]))
+        sampling = int(rng.choice([cv2.INTER_LINEAR, cv2.INTER_CUBIC]))
+        turned = cv2.warpAffine(image, matrix, size[::-1], flags=sampling, borderValue=tone)
+        return (turned, fields.warp(mask, matrix, size)), matrix
 
     def _pick(self) -> Example:
         source = self.generated if self.chance(0.07) else self.examples
@@ -163,7 +175,7 @@ class Scenes:
             return
         turn = rng.uniform(0, 2 * np.pi)
         centre = 4 * np.array([moments["m10"], moments["m01"]]) / moments["m00"]
-        centre += rng.uniform(40, 190) * np.array([np.cos(turn), np.sin(turn)])
+        centre += rng.uniform(40, 220) * np.array([np.cos(turn), np.sin(turn)])
         ink, area = self._another(grey.shape, centre, rng.uniform(0.85, 1.1))
         if np.count_nonzero(area & mask) < 2000:
             return

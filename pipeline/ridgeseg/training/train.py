@@ -1,5 +1,6 @@
 """`train`: from images and masks to a model file, with its errors on held-out fingers."""
 
+import hashlib
 import json
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
@@ -17,17 +18,18 @@ from ridgeseg.catalog.prints import Reader, Row
 from ridgeseg.catalog.selection import Selection, collect
 from ridgeseg.catalog.source import Source
 from ridgeseg.errors import RidgesegError
+from ridgeseg.evaluation.summary import MOST_FAILURES
 from ridgeseg.evaluation.tables import Table, number, printable
 from ridgeseg.methods import block_features, pixel
 from ridgeseg.methods.model import FORMAT_VERSION, Model
-from ridgeseg.storage import Location, open_parent
+from ridgeseg.storage import Folder, Location, open_parent
 from ridgeseg.training.jobs import SampleJob, ScoreJob
 from ridgeseg.training.split import hold_out as split
 
 MOST_ROWS = 2_000_000  # feature rows in memory, however large the collection
 MOST_FILES = 100_000
 MOST_NETWORK_FILES = 4000  # blocknet holds its images in memory
-TUNING_STEPS, LATENT_TUNING_STEPS, SCRATCH_STEPS = 1200, 400, 50_000
+TUNING_STEPS, LATENT_TUNING_STEPS, SCRATCH_STEPS = 1200, 400, 70_000
 
 
 @dataclass
@@ -40,9 +42,11 @@ class Trained:
     def __str__(self) -> str:
         notes = [
             f"Trained on {self.images} images."
-            + ("" if self.held_out else " None were held out, so no error is shown.")
+            + ("" if self.held_out else " No unseen image was held out, so no error is shown.")
         ]
-        notes += [printable(f"Left out: {path}: {cause}") for path, cause in self.failures]
+        notes += [printable(f"Left out: {path}: {cause}") for path, cause in self.failures[:MOST_FAILURES]]
+        if len(self.failures) > MOST_FAILURES:
+            notes.append(f"... and {len(self.failures) - MOST_FAILURES} more.")
         return "\n\n".join([*(table.as_text() for table in self.tables), "\n".join(notes)])
 
 
@@ -61,17 +65,13 @@ def train(
     hold_out: str | None = None,
     dense_clusters: bool = False,
     seed: int = 0,
-    checkpoint: Path | None = None,
     execution: Execution | None = None,
 ) -> Trained:
     """Fit `method` and write its model file. blocknet starts from `model`, or the shipped one."""
     execution = execution or Execution()
     start = _checked_start(method, model, from_scratch, steps)
     holder, name = open_parent(out)
-    if (holder.stat(name) or holder.is_folder(name)) and not _is_model(
-        holder.is_folder(name) or holder.read(name)
-    ):
-        raise RidgesegError(f"{out} exists and is not a ridgeseg model; choose another --out")
+    _check_replaceable(holder, name)
     collection = collect(selection)
     if collection.truth_root is None:
         raise RidgesegError("training needs masks; give --truth")
@@ -97,9 +97,7 @@ def train(
     if method == "blocknet":
         if not start and not from_scratch:
             start = models.default_for(method, latent=all(row["latent"] for row in rows))
-        data = _fit_network(
-            [row["sample"] for row in rows], hashes, start, steps, seed, checkpoint, execution.progress
-        )
+        data = _fit_network(rows, start, steps, seed, holder, execution.progress)
     else:
         data = _fit_classifier(method, rows, dense_clusters, seed, result.tables)
     with holder.writing(name) as file:
@@ -130,11 +128,12 @@ def _checked_start(
     return models.load(method, model) if model else None
 
 
-def _is_model(data: bytes | bool) -> bool:
-    try:
-        return isinstance(data, bytes) and bool(Model("", data).description)
-    except RidgesegError:
-        return False
+def _check_replaceable(holder: Folder, name: str) -> None:
+    if holder.head(name) is not None:
+        try:
+            _ = Model(name, holder.read(name)).description
+        except (RidgesegError, OSError) as error:
+            raise RidgesegError(f"{name} exists and is not a ridgeseg model; choose another --out") from error
 
 
 def _at_most(sources: list[Source], limit: int, seed: int) -> list[Source]:
@@ -142,38 +141,34 @@ def _at_most(sources: list[Source], limit: int, seed: int) -> list[Source]:
 
 
 def _fit_network(
-    examples: list[Any],
-    hashes: set[str],
+    rows: list[Row],
     start: Model | None,
     steps: int | None,
     seed: int,
-    checkpoint: Path | None,
+    beside: Folder,
     progress: Callable[[int, int], None] | None,
 ) -> bytes:
     from ridgeseg.training.blocknet import fit_network
     from ridgeseg.training.network import to_onnx
 
-    inherited = {
-        key: value
-        for key, value in (start.description if start else {}).items()
-        if key in ("views", "one_patch")
-    }
-    total = steps or (
-        SCRATCH_STEPS if not start else LATENT_TUNING_STEPS if inherited.get("one_patch") else TUNING_STEPS
-    )
-    network = fit_network(
-        examples,
-        start,
-        total,
-        seed,
-        lambda step, _: progress(step, total) if progress else None,
-        checkpoint=checkpoint,
-    )
-    hashes = hashes | (start.trained_on if start else set())
-    return to_onnx(
-        network,
-        describe_model("blocknet", hashes, started_from=start and start.name, steps=total, **inherited),
-    )
+    before = start.description if start else {}
+    inherited = {key: before[key] for key in ("views", "one_patch") if key in before}
+    usual = LATENT_TUNING_STEPS if inherited.get("one_patch") else TUNING_STEPS
+    total, examples = steps or (usual if start else SCRATCH_STEPS), [row["sample"] for row in rows]
+    # Named for everything that shapes it, so that only the same command resumes from it.
+    digest = hashlib.sha256(repr((start and start.checksum, total, seed)).encode())
+    for image, mask in examples:
+        digest.update(image.tobytes() + mask.tobytes())
+    checkpoint = Path(beside.location, f".{digest.hexdigest()[:16]}.checkpoint") if beside.is_local else None
+
+    def on_step(step: int, _: float) -> None:
+        if progress:
+            progress(step, total)
+
+    network = fit_network(examples, start, total, seed, on_step, checkpoint=checkpoint)
+    hashes = {row["sha256"] for row in rows}.union(before.get("trained_on", ()))
+    facts = {"started_from": start and start.name, "steps": total, **inherited}
+    return to_onnx(network, describe_model("blocknet", hashes, **facts))
 
 
 def _fit_classifier(
