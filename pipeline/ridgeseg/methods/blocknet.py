@@ -18,7 +18,7 @@ STRAY_SHARE, WHOLE_PRINT_CELLS = 0.15, 150
 RIVAL_SHARE = 0.5  # a latent is one patch: another is kept only if it is nearly as large
 UNCERTAIN_BELOW = 0.98
 PAGE_PER_PRINT, LEAST_PAGE_CELLS = 4, 1500
-CLEAR_PATCH_LOGIT, PATCH_ALLOWANCE = 3, (0.4, 2)
+CLEAR_PATCH_LOGIT, PATCH_ALLOWANCE = 3, (0.4, 1.2)
 FLIPS = ((1, 1), (1, -1), (-1, 1), (-1, -1))
 
 
