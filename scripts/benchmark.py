@@ -114,9 +114,9 @@ def pipeline(bench: Bench) -> None:
     rounds = [{name: run() for name, run in runs.items()} for _ in range(REPEATS)]  # interleaved
     results = {name: sorted(r[name] for r in rounds)[REPEATS // 2] for name in runs}
     # Two sample sizes, so that SUFS is not charged for starting up.
-    few, more = (bench.peer_pool("sufs", bench.collection(count)) for count in (24, 120))
+    few, more = (bench.peer_pool("sufs", bench.collection(count)) for count in (24, 504))
     results["SUFS in that pool, from a sample"] = Timing(
-        (more.seconds - few.seconds) / 96 * FULL, more.megabytes
+        (more.seconds - few.seconds) / 480 * FULL, more.megabytes
     )
     peer = next(iter(results.values())).seconds
     rows = [

@@ -41,7 +41,8 @@ def main_pieces(cells: Mask, least_share: float, always_kept: float = np.inf, le
 def overrule(scores: Field, cells: Mask, strength: float) -> Field:
     """Scores whose signs follow `cells`; those that already did still place the outline finely."""
     wanted = cells > 0
-    return np.where(wanted == (scores > 0), scores, np.where(wanted, *np.float32([strength, -strength])))  # type: ignore[misc,arg-type]
+    imposed = np.where(wanted, np.float32(strength), np.float32(-strength))
+    return np.where(wanted == (scores > 0), scores, imposed)
 
 
 def to_pixels(outline: Points, cell: float, cells: Size, size: Size) -> Points:
