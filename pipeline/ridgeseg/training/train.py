@@ -152,7 +152,7 @@ def _fit_network(
     from ridgeseg.training.network import to_onnx
 
     before = start.description if start else {}
-    inherited = {key: before[key] for key in ("views", "one_patch") if key in before}
+    inherited: dict[str, Any] = {key: before[key] for key in ("views", "one_patch") if key in before}
     usual = LATENT_TUNING_STEPS if inherited.get("one_patch") else TUNING_STEPS
     total, examples = steps or (usual if start else SCRATCH_STEPS), [row["sample"] for row in rows]
     # Named for everything that shapes it, so that only the same command resumes from it.
@@ -167,7 +167,7 @@ def _fit_network(
 
     network = fit_network(examples, start, total, seed, on_step, checkpoint=checkpoint)
     hashes = {row["sha256"] for row in rows}.union(before.get("trained_on", ()))
-    facts = {"started_from": start and start.name, "steps": total, **inherited}
+    facts: dict[str, Any] = {"started_from": start and start.name, "steps": total, **inherited}
     return to_onnx(network, describe_model("blocknet", hashes, **facts))
 
 
