@@ -17,7 +17,7 @@ import ridgeseg
 from ridgeseg.batch.processes import Pool
 from ridgeseg.batch.shards import Done, Job, cut_shards, run_shard
 from ridgeseg.catalog.source import Source
-from ridgeseg.catalog.walk import is_run
+from ridgeseg.catalog.walk import RUN_FILE, is_run
 from ridgeseg.errors import RidgesegError
 
 CONNECT_SECONDS = 5
@@ -57,7 +57,7 @@ def _needs(job: Job, sources: list[Source]) -> bytes:
     if reader.truth_root:
         needs.append((reader.truth_root, next((t.name for s in sources for t in s.truths if t.size), "")))
     if job.parts:
-        needs.append((job.parts.folder, "run.json" if is_run(job.parts.folder) else ""))
+        needs.append((job.parts.folder, RUN_FILE if is_run(job.parts.folder) else ""))
     return pickle.dumps(needs)
 
 

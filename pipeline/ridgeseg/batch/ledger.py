@@ -26,13 +26,6 @@ FILES_PER_GROUP = 4096  # bounds the memory that merging takes
 NOBODY = -1
 
 
-class Tally(NamedTuple):
-    """What one call did, in files."""
-
-    processed: int
-    reused: int
-
-
 class _Chunk(NamedTuple):
     name: str
     group: int
@@ -65,8 +58,11 @@ class Ledger:
         self.outdated = self.touched = False
         self.released: set[str] = set()  # the outputs of rows that went out of date
 
-    def bring_up_to_date(self, execution: Execution) -> Tally:
-        """Process what is new, changed or failed, and leave one Parquet file of every row."""
+    def bring_up_to_date(self, execution: Execution) -> int:
+        """Process what is new, changed or failed, and leave one Parquet file of every row.
+
+        Returns the number of files whose earlier rows were kept.
+        """
         self._read(
             [self.table] * bool(self.folder.stat(self.table)) + self._parts(), self._existing_outputs()
         )
@@ -89,7 +85,7 @@ class Ledger:
             self.collection.skipped[
                 "files that hold no print (our own masks, containers of other records)"
             ] = without_prints
-        return Tally(len(pending) - without_prints, len(self.sources) - len(pending))
+        return len(self.sources) - len(pending)
 
     def _finish(self) -> None:
         known = {chunk.name for chunk in self.chunks}

@@ -13,7 +13,7 @@ import pyarrow as pa
 
 import ridgeseg
 from ridgeseg.batch.ledger import content_hash, parquet_file
-from ridgeseg.catalog.manifest import find_place, place_of, real_name
+from ridgeseg.catalog.manifest import SAMPLE, find_place, place_of, real_name
 from ridgeseg.catalog.selection import Collection
 from ridgeseg.catalog.walk import RUN_FILE, RUN_MASKS, is_run
 from ridgeseg.errors import BadImage, CannotWrite, RidgesegError
@@ -37,7 +37,6 @@ LIBRARIES = (
 )
 # These concern one image's name; any other failure to write concerns the whole run.
 NAME_ERRORS = (errno.ENAMETOOLONG, errno.ENOTDIR, errno.EISDIR, errno.EEXIST, errno.EINVAL, errno.EILSEQ)
-SAMPLE = 16
 
 
 def publish_output(folder: Folder, name: str, data: bytes) -> None:
@@ -93,7 +92,7 @@ class RunFolder:
 
     def place(self, key: str, names: list[str]) -> Folder | None:
         """Where the images ("root") or the truth ("truth_root") are now."""
-        return find_place(self.info, key, self.folder, names[:: len(names) // SAMPLE + 1])
+        return find_place(self.info, key, self.folder, names)
 
     def reserve(self, names: tuple[str, ...]) -> None:
         """Record that these files and folders are ours, unless someone else has used a name."""

@@ -85,7 +85,7 @@ def _fill(
     with run.claimed(collection, recorded, pictures):
         ledger = Ledger(job, RESULTS, collection, OUTPUTS)
         run.save(complete=False)
-        tally = ledger.bring_up_to_date(execution or Execution())
+        reused = ledger.bring_up_to_date(execution or Execution())
         for name in ledger.unowned_outputs():
             if png.is_ours(run.folder.head(name) or b""):
                 run.folder.remove(name)
@@ -94,4 +94,4 @@ def _fill(
         summary = summarise(run.results, dict(collection.skipped))
     if not summary.images:
         raise RidgesegError(f"found no prints in {collection.root.location}: {summary.skipped_text()}")
-    return replace(summary, reused=tally.reused)
+    return replace(summary, reused=reused)

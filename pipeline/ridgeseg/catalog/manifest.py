@@ -15,6 +15,7 @@ from ridgeseg.errors import RidgesegError
 from ridgeseg.storage import Entry, Folder, open_folder
 
 FORMAT_VERSION = 1
+SAMPLE = 16  # files looked at to recognise a collection that may have moved
 
 IMAGE_COLUMNS = pa.schema(
     {
@@ -66,8 +67,8 @@ def _escaped(location: str | None) -> str | None:
     return "\0" + os.fsencode(location).decode("latin-1")
 
 
-def find_place(stored: dict[str, Any], key: str, holder: Folder, sample: list[str]) -> Folder | None:
-    """The stored place that holds most of the files in `sample`; the relative one wins a tie."""
+def find_place(stored: dict[str, Any], key: str, holder: Folder, names: list[str]) -> Folder | None:
+    """The stored place that holds most of a sample of `names`; the relative one wins a tie."""
     places = []
     for text in filter(None, (stored.get(key), stored.get(f"{key}_absolute"))):
         location = os.fsdecode(text[1:].encode("latin-1")) if text[0] == "\0" else text
@@ -77,6 +78,7 @@ def find_place(stored: dict[str, Any], key: str, holder: Folder, sample: list[st
                 os.path.join(os.path.realpath(holder.location), location) if is_relative else location
             )
         )
+    sample = names[:: len(names) // SAMPLE + 1]
     found = [sum(place.stat(name) is not None for name in sample) for place in places]
     return places[found.index(max(found))] if any(found) else None
 
@@ -159,7 +161,7 @@ def _as_now(folder: Folder, name: str) -> Entry:
 def _found(row: dict[str, Any], key: str, holder: Folder, manifest: str, names: list[str]) -> Folder:
     if key not in row:
         raise RidgesegError(f"{manifest} has no {key} column; keep every column when filtering a manifest")
-    folder = find_place(row, key, holder, names[:: len(names) // 16 + 1])
+    folder = find_place(row, key, holder, names)
     if folder is None:
         raise RidgesegError(
             f"the files of {manifest} are neither at {row[key]} beside it "

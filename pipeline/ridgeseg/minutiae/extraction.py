@@ -116,7 +116,7 @@ def extract_minutiae(location: Location, masked: bool = True, execution: Executi
         ledger = Ledger(
             job, names.images, collection, dict.fromkeys(("xyt_path", "iso_path"), names.templates)
         )
-        tally = ledger.bring_up_to_date(execution or Execution())
+        reused = ledger.bring_up_to_date(execution or Execution())
         for name in ledger.released & ledger.unowned_outputs():
             run.folder.remove(name)
         _flatten(run.folder, names)
@@ -130,7 +130,7 @@ def extract_minutiae(location: Location, masked: bool = True, execution: Executi
     ]
     title = f"Minutiae per image, written to {names.points} and {names.templates}/"
     table = Table(title, ["database", "images", "kept", "rejected by the mask"], lines)
-    return replace(count_rows(rows, {}), tables=[table], reused=tally.reused)
+    return replace(count_rows(rows, {}), tables=[table], reused=reused)
 
 
 def _collection(run: RunFolder, masked: bool) -> Collection:
