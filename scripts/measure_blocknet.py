@@ -15,10 +15,11 @@ import ridgeseg
 from fvc_data import DATABASES, Print, by_database, load_fvc, show
 from hard_cases import CHANGES, blanks
 from ridgeseg import models, pictures
+from ridgeseg.analysis.recipe import Claims, Recipe, Resolution
+from ridgeseg.analysis.segmenting import segment_pixels
 from ridgeseg.arrays import as_mask
 from ridgeseg.images.record import Pixels
 from ridgeseg.images.resolution import to_working
-from ridgeseg.methods.apply import apply_method
 
 
 def accuracy(prints: list[Print], model: str | None) -> None:
@@ -50,7 +51,10 @@ def accuracy(prints: list[Print], model: str | None) -> None:
 
 def confidence(prints: list[Print], model: str | None) -> None:
     outcomes = [
-        apply_method(Pixels(p.image), p.dpi, "blocknet", models.choose("blocknet", model)) for p in prints
+        segment_pixels(
+            Pixels(p.image), Claims(Resolution(p.dpi, "option")), Recipe.checked("blocknet", model)
+        )
+        for p in prints
     ]
     errors = np.array([p.disagreement(o.mask) for p, o in zip(prints, outcomes, strict=True)])
     worst = set(np.argsort(-errors)[: round(len(prints) / 20)])

@@ -16,8 +16,8 @@ import ridgeseg
 from fvc_data import load_fvc, show
 from ridgeseg.arrays import Mask, Points
 from ridgeseg.images.resolution import resize_mask, to_working
-from ridgeseg.methods import mcmc, outline
-from ridgeseg.methods.mcmc import chain, evidence
+from ridgeseg.methods import outline
+from ridgeseg.methods.mcmc import chain, evidence, search
 from ridgeseg.methods.parameters import ChainParameters, GeneticParameters
 from ridgeseg.synthetic.prints import Conditions, random_print
 
@@ -46,8 +46,8 @@ def cases_of(data: Path, held_out: bool) -> list[Case]:
         image = to_working(item.image, item.dpi)
         found = evidence.gather(image, parameters.ring_width)
         start, scene = (
-            mcmc.as_curve(found.start, parameters.points),
-            mcmc.scene_of(found, image.shape, parameters),
+            search.as_curve(found.start, parameters.points),
+            search.scene_of(found, image.shape, parameters),
         )
         cases.append(Case(start, scene, resize_mask(item.reference, image.shape)))
     return cases

@@ -19,8 +19,8 @@ from fvc_data import DATABASES, HELD_OUT, load_fvc
 from ridgeseg import models
 from ridgeseg.arrays import Grey, Mask
 from ridgeseg.images.resolution import resize_mask, to_working
+from ridgeseg.methods.model import describe_model
 from ridgeseg.synthetic.fields import blur
-from ridgeseg.training.train import describe_model
 
 PUBLISHED = {  # Chen et al. 2004, Table 5
     "paper-db1": [3.723, -0.389, 0.071, -12.6],

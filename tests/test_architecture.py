@@ -5,8 +5,9 @@ import ridgeseg
 
 # Each may import only those before it.
 LAYERS = (
-    *("errors", "arrays", "blocks", "storage", "pictures", "images", "catalog", "methods", "models", "api"),
-    *("evaluation", "batch", "synthetic", "training", "minutiae", "report", "cli", "__main__", "__init__"),
+    *("errors", "arrays", "blocks", "storage", "pictures", "images", "catalog", "methods", "models"),
+    *("evaluation", "analysis", "synthetic", "regions", "api"),
+    *("batch", "training", "minutiae", "report", "cli", "__main__", "__init__"),
 )
 
 

@@ -5,10 +5,11 @@ import ridgeseg
 from fvc_data import by_database, load_fvc
 from hard_cases import CHANGES, blanks
 from ridgeseg import models
+from ridgeseg.analysis.recipe import Claims, Recipe, Resolution
+from ridgeseg.analysis.segmenting import segment_pixels
 from ridgeseg.evaluation.measures import compare
 from ridgeseg.evaluation.shape import describe
 from ridgeseg.images.record import Pixels
-from ridgeseg.methods.apply import apply_method
 from ridgeseg.methods.blocknet import UNCERTAIN_BELOW, block_logits
 from ridgeseg.synthetic.clutter import HELD_OUT_KINDS, Sheets
 from ridgeseg.synthetic.latents import Latents
@@ -50,9 +51,11 @@ def test_tiles_give_the_same_logits_as_the_whole_image(sample):
 def test_confidence_falls_as_the_print_drowns(sample):
     noise = np.random.default_rng(0).normal(0, 14, sample[0].shape)
     drowned = (200 + 0.05 * (sample[0] - 200.0) + noise).astype(np.uint8)
-    model = models.load("blocknet", "general")
     clear, doubtful = (
-        apply_method(Pixels(i), 500, "blocknet", model).decision.confidence for i in (sample[0], drowned)
+        segment_pixels(
+            Pixels(i), Claims(Resolution(500, "option")), Recipe.checked("blocknet", "general")
+        ).decision.confidence
+        for i in (sample[0], drowned)
     )
     assert doubtful < UNCERTAIN_BELOW < clear
 

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 import ridgeseg
-from ridgeseg.methods import mcmc, outline
-from ridgeseg.methods.mcmc import chain, evidence
+from ridgeseg.methods import outline
+from ridgeseg.methods.mcmc import chain, evidence, search
 from ridgeseg.methods.parameters import ChainParameters, GeneticParameters
 from ridgeseg.synthetic.prints import Conditions, random_print
 from support import moved, outcome, read, rows, segment
@@ -14,8 +14,8 @@ def setting(seed):
     image, truth = random_print(seed, conditions=Conditions(paper=220, shading=0.5))
     image, truth = np.pad(image, ((0, 0), (0, 300)), "edge"), np.pad(truth, ((0, 0), (0, 300)))
     parameters = ChainParameters()
-    scene = mcmc.scene_of(evidence.gather(image, parameters.ring_width), image.shape, parameters)
-    return scene, mcmc.as_curve(outline.outlines(truth)[0].reshape(-1, 2), 64)
+    scene = search.scene_of(evidence.gather(image, parameters.ring_width), image.shape, parameters)
+    return scene, search.as_curve(outline.outlines(truth)[0].reshape(-1, 2), 64)
 
 
 def crosses_itself(curve):
@@ -65,7 +65,7 @@ def test_even_a_wild_chain_stays_simple_and_in_the_image(kind):
     scene, boundary = setting(2)
     for seed in range(10):
         plan = kind(iterations=150, step=25, temperature=0.5, compactness=0).plan()
-        start = mcmc.as_curve(boundary * 0.3 + 100, 64)
+        start = search.as_curve(boundary * 0.3 + 100, 64)
         best, snapshots, scores, _ = chain.run(start, scene, plan, np.random.default_rng(seed))
         assert not any(map(crosses_itself, (best, *snapshots)))
         assert (best >= 0).all() and (best < (620, 400)).all()
@@ -74,7 +74,7 @@ def test_even_a_wild_chain_stays_simple_and_in_the_image(kind):
 
 def test_the_chain_stops_after_more_than_fifty_refusals(sample):
     hopeless = ChainParameters(step=60, temperature=1e-9)
-    columns = mcmc.decide(sample[0], hopeless, 0).columns
+    columns = search.find_boundary(sample[0], hopeless, 0).chain._asdict()
     assert (columns["iterations"], columns["acceptance_rate"]) == (51, 0)
 
 

@@ -7,19 +7,20 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ridgeseg import methods, models
+from ridgeseg.analysis.recipe import Claims, Recipe, Resolution
+from ridgeseg.analysis.segmenting import segment_pixels
 from ridgeseg.arrays import Grey
 from ridgeseg.errors import BadImage
 from ridgeseg.images.formats import open_records
 from ridgeseg.images.grey import to_pixels
 from ridgeseg.images.record import check_size
 from ridgeseg.images.resolution import check_dpi, choose_dpi
-from ridgeseg.methods.apply import apply_method
+from ridgeseg.methods import MethodChoice
 
 
 def segment(
     image: ArrayLike,
-    method: str = "blocknet",
+    method: MethodChoice = "blocknet",
     model: str | PathLike[str] | None = None,
     dpi: float = 500,
     seed: int = 0,
@@ -41,9 +42,8 @@ def segment(
         )
     check_size(samples.shape[:2])
     check_dpi(dpi)
-    checked = methods.parameters_for(method, parameters or {})
-    chosen = models.choose(method, model)
-    return apply_method(to_pixels(samples), dpi, method, chosen, checked, seed, postprocess).mask > 0
+    recipe = Recipe.checked(method, model, parameters, seed, postprocess)
+    return segment_pixels(to_pixels(samples), Claims(Resolution(dpi, "option")), recipe).mask > 0
 
 
 def read_images(path: str | PathLike[str]) -> list[tuple[Grey, float]]:

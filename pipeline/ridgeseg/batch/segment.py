@@ -26,7 +26,7 @@ def segment_collection(
 ) -> Summary:
     """Write a mask and a result row for every print, keeping what an earlier call finished."""
     settings = settings or Settings()
-    parameters = methods.parameters_for(settings.method, settings.parameters)
+    parameters = methods.find_method(settings.method).parameters_from(settings.parameters)
     model = models.load(settings.method, settings.model) if settings.model else None
     recorded = {
         "method": settings.method,

@@ -8,6 +8,8 @@ import numpy as np
 import pyarrow as pa
 
 from ridgeseg import models, pictures
+from ridgeseg.analysis.recipe import Claims, Recipe, Resolution
+from ridgeseg.analysis.segmenting import segment_pixels
 from ridgeseg.arrays import Grey, Mask
 from ridgeseg.batch.run_folder import OUTPUTS, PICTURE_COLUMNS, publish_output
 from ridgeseg.batch.shards import Job
@@ -19,9 +21,7 @@ from ridgeseg.evaluation.shape import BOX, describe
 from ridgeseg.images import png
 from ridgeseg.images.masks import two_levels
 from ridgeseg.images.record import Pixels
-from ridgeseg.methods import METHODS
-from ridgeseg.methods.apply import apply_method
-from ridgeseg.methods.model import Model
+from ridgeseg.methods import find_method
 from ridgeseg.methods.parameters import ChainParameters
 
 STAGES = ("read", "segment", "postprocess", "evaluate", "write", "total")
@@ -101,27 +101,29 @@ class SegmentJob(_MaskJob):
 
     @property
     def effort(self) -> float:
-        return METHODS[self.method].effort * (1 + 2 * len(self.pictures)) + 0.006 * bool(
+        return find_method(self.method).effort * (1 + 2 * len(self.pictures)) + 0.006 * bool(
             self.reader.truth_root
         )
 
-    def _model(self, database: str | None = None, latent: bool = False) -> Model | None:
-        return (
-            models.from_bytes(*self.model)
-            if self.model
-            else models.default_for(self.method, database, latent)
-        )
+    def _recipe(self) -> Recipe:
+        model = models.from_bytes(*self.model) if self.model else None
+        return Recipe(find_method(self.method), model, self.parameters, self.seed, self.postprocess)
 
     def prepare(self) -> None:
         stripes = np.tile(np.arange(64, dtype=np.uint8) % 8 * 32, (64, 1))
-        apply_method(Pixels(stripes), 500, self.method, self._model(), self.parameters)
+        segment_pixels(Pixels(stripes), Claims(), self._recipe())
 
     def mask_of(self, item: Print, pixels: Pixels, columns: dict[str, Any]) -> tuple[Mask, float]:
-        model = self._model(item.known_database, item.row["latent"])
-        outcome = apply_method(
-            pixels, item.row["dpi"], self.method, model, self.parameters, self.seed, self.postprocess
+        claims = Claims(
+            Resolution(item.row["dpi"], item.row["dpi_source"]), item.known_database, item.row["latent"]
         )
-        columns |= outcome.decision.columns | {
+        outcome = segment_pixels(pixels, claims, self._recipe())
+        model, chain = outcome.model, outcome.decision.chain
+        if chain:
+            columns |= {"iterations": chain.iterations, "acceptance_rate": chain.acceptance_rate}
+        if chain and chain.scores is not None:
+            columns |= {"score": float(chain.scores[-1]), "boundary": chain.boundary}
+        columns |= {
             "method": self.method,
             "model": model and model.name,
             "confidence": outcome.decision.confidence,
@@ -131,7 +133,7 @@ class SegmentJob(_MaskJob):
         if "boundary" in columns:
             scale = np.divide(pixels.grey.shape, outcome.working.shape)[::-1]
             columns["boundary"] = ((columns["boundary"] + 0.5) * scale - 0.5).tolist()
-        return outcome.mask, outcome.decided_at
+        return outcome.mask, perf_counter() - outcome.postprocess_seconds
 
     def pictures_of(
         self, grey: Grey, mask: Mask, truth: Mask | None, dpi: float, columns: Row

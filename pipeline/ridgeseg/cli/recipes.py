@@ -75,10 +75,12 @@ def _check_keys(given: dict[str, Any], known: list[str], where: str) -> None:
 
 
 def _check_method(step: dict[str, Any], variables: dict[str, Any]) -> None:
-    from ridgeseg.methods import parameters_for
+    from ridgeseg.methods import find_method
 
     values = {name: value for name, value in step.get("parameters", {}).items() if not isinstance(value, str)}
-    parameters_for(Template(str(step.get("method", "blocknet"))).safe_substitute(variables), values)
+    find_method(Template(str(step.get("method", "blocknet"))).safe_substitute(variables)).parameters_from(
+        values
+    )
 
 
 def _arguments(command: Any, step: dict[str, Any], variables: dict[str, Any], where: str) -> list[str]:

@@ -1,39 +1,58 @@
 """Array to mask. Methods are pure functions: they touch no file and know nothing of batches."""
 
-from dataclasses import fields
-from typing import Any, NamedTuple
+import pkgutil
+from collections.abc import Callable
+from functools import cache
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from ridgeseg.errors import RidgesegError
-from ridgeseg.methods.parameters import ChainParameters, GeneticParameters
 
+if TYPE_CHECKING:
+    from ridgeseg.methods.protocol import Method
 
-class Method(NamedTuple):
-    """`module` has `decide(image, model)`, or `decide(image, parameters, seed)` if it has parameters."""
-
-    module: str
-    effort: float  # rough seconds per megabyte of pixels; it only sizes shards
-    parameters: type[ChainParameters] | None = None
-
-
+ENTRY_POINTS = "ridgeseg.methods"
 METHODS = {
-    "blocknet": Method("blocknet", 0.011),
-    "linear": Method("linear", 0.006),
-    "pixel": Method("pixel", 0.012),
-    "mcmc": Method("mcmc", 0.05, ChainParameters),
-    "mcmc-ga": Method("mcmc", 0.02, GeneticParameters),
+    "blocknet": "ridgeseg.methods.blocknet:METHOD",
+    "linear": "ridgeseg.methods.linear:METHOD",
+    "pixel": "ridgeseg.methods.pixel:METHOD",
+    "mcmc": "ridgeseg.methods.mcmc:PLAIN",
+    "mcmc-ga": "ridgeseg.methods.mcmc:GENETIC",
 }
 
-
-def method_named(name: str) -> Method:
-    if name not in METHODS:
-        raise RidgesegError(f"unknown method {name!r}; choose from {', '.join(METHODS)}")
-    return METHODS[name]
+MethodChoice: TypeAlias = str | Callable[..., Any]  # a name, MODULE:FUNCTION, or the function itself
 
 
-def parameters_for(method: str, values: dict[str, Any]) -> ChainParameters | None:
-    kind = method_named(method).parameters
-    known = [field.name for field in fields(kind)] if kind else []
-    for name in values:
-        if name not in known:
-            raise RidgesegError(f"unknown parameter {name!r}; {method} takes {', '.join(known) or 'none'}")
-    return kind(**values) if kind else None
+def find_method(choice: MethodChoice) -> "Method":
+    """The method that a user named or handed over."""
+    from ridgeseg.methods.custom import method_from
+
+    return _named(choice) if isinstance(choice, str) else method_from(choice)
+
+
+@cache
+def _named(name: str) -> "Method":
+    from ridgeseg.methods.custom import method_from
+
+    reference = reference_of(name)
+    try:
+        found = pkgutil.resolve_name(reference)
+    except Exception as error:  # importing runs the user's code, which may raise anything
+        raise RidgesegError(f"cannot load the method {name!r}: {type(error).__name__}: {error}") from error
+    return method_from(found, name)
+
+
+def reference_of(name: str) -> str:
+    """MODULE:NAME for a shipped method, one that another package registers, or such a reference."""
+    if ":" in name:
+        return name
+    if name in METHODS:
+        return METHODS[name]
+    from importlib.metadata import entry_points  # slow, so only when it is needed
+
+    registered = {point.name: point.value for point in entry_points(group=ENTRY_POINTS)}
+    if name not in registered:
+        raise RidgesegError(
+            f"unknown method {name!r}; choose from {', '.join([*METHODS, *registered])}, "
+            "or give your own as MODULE:FUNCTION"
+        )
+    return registered[name]

@@ -8,7 +8,8 @@ import numpy as np
 from ridgeseg.arrays import Field, Grey, Mask, Size
 from ridgeseg.methods import outline
 from ridgeseg.methods.decision import Decision
-from ridgeseg.methods.model import Model
+from ridgeseg.methods.network_model import NetworkModel
+from ridgeseg.methods.protocol import Method, Setup
 
 CELL = 8
 COARSEST = 32  # the network halves its grid down to cells of this many pixels
@@ -36,7 +37,7 @@ def network_input(image: Grey, filter_size: int) -> Field:
     return cv2.resize(padded, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA).astype(np.float32)
 
 
-def _tile_logits(image: Grey, model: Model) -> Field:
+def _tile_logits(image: Grey, model: NetworkModel) -> Field:
     half = network_input(image, model.description["shape"]["filter_size"])
     flips = FLIPS[: model.description.get("views", 1)]
     total: Field = np.zeros((), np.float32)
@@ -46,7 +47,7 @@ def _tile_logits(image: Grey, model: Model) -> Field:
     return total[: -(-image.shape[0] // CELL), : -(-image.shape[1] // CELL)] / len(flips)
 
 
-def block_logits(image: Grey, model: Model, tile: int = TILE) -> Field:
+def block_logits(image: Grey, model: NetworkModel, tile: int = TILE) -> Field:
     """One logit per 8x8 block, positive for fingerprint."""
     height, width = image.shape
     if height <= tile and width <= tile:
@@ -60,7 +61,8 @@ def block_logits(image: Grey, model: Model, tile: int = TILE) -> Field:
     return logits
 
 
-def decide(image: Grey, model: Model) -> Decision:
+def decide(image: Grey, setup: Setup[NetworkModel, None]) -> Decision:
+    model = setup.model
     logits = block_logits(image, model)
     return Decision(
         raw=lambda: outline.enlarge(logits, CELL, image.shape),
@@ -68,7 +70,13 @@ def decide(image: Grey, model: Model) -> Decision:
         confidence=_expected_accuracy(logits),
         uncertain_below=UNCERTAIN_BELOW,
         stages=lambda: {"logit": logits, "probability": _probability(logits)},
+        probability=lambda: _probability(cv2.resize(logits, None, fx=CELL, fy=CELL))[
+            : len(image), : image.shape[1]
+        ],
     )
+
+
+METHOD = Method("blocknet", decide, 0.011, NetworkModel, trainer="ridgeseg.training.network_trainer:TRAINER")
 
 
 def _probability(logits: Field) -> Field:

@@ -1,13 +1,26 @@
 """What a method hands back, and the confidence that several methods share."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from ridgeseg.arrays import Field, Mask
+from ridgeseg.arrays import Field, Mask, Points
+
+
+class ChainTrace(NamedTuple):
+    """How a Markov chain went. A blank image starts none, and has zero iterations and nothing else."""
+
+    iterations: int = 0
+    acceptance_rate: float | None = None
+    curves: Field | None = None  # (snapshots, points, 2), from the first curve to the best
+    scores: Field | None = None  # the best log PL by each iteration
+
+    @property
+    def boundary(self) -> Points | None:
+        return None if self.curves is None else self.curves[-1]
 
 
 @dataclass(slots=True)
@@ -19,8 +32,9 @@ class Decision:
     confidence: float
     stages: Callable[[], dict[str, Field]]  # intermediate pictures, for `explain`
     uncertain_below: float = 0.9  # the confidence under which a mask deserves a look
-    columns: dict[str, Any] = field(default_factory=dict)  # extra result columns
-    history: tuple[Field, Field] | None = None  # a chain's curves, and its score at every iteration
+    probability: Callable[[], Field] | None = None  # of fingerprint, 0 to 1, at the image's size
+    candidates: Callable[[], list[Mask]] | None = None  # a latent's readable prints, the mask's own first
+    chain: ChainTrace | None = None
 
 
 def coherence(foreground: Field) -> float:

@@ -7,16 +7,17 @@ from ridgeseg.arrays import Field, Grey, Mask, Size, as_mask
 from ridgeseg.blocks import BLOCK
 from ridgeseg.methods import outline
 from ridgeseg.methods.block_features import FEATURES, block_features
+from ridgeseg.methods.classifier_model import Classifier
 from ridgeseg.methods.decision import Decision, coherence
-from ridgeseg.methods.model import Model
+from ridgeseg.methods.protocol import Method, Setup
 
 STRAY_SHARE = 0.25  # smaller pieces than this share of the largest are not prints
 OUTLINE_CELLS = 3  # the outline is placed to a third of a block
 
 
-def decide(image: Grey, model: Model) -> Decision:
-    features = block_features(image, model.description.get("dense_clusters", False))
-    values = model.weigh(features)  # equation 6
+def decide(image: Grey, setup: Setup[Classifier, None]) -> Decision:
+    features = block_features(image, setup.model.description.get("dense_clusters", False))
+    values = setup.model.weigh(features)  # equation 6
     foreground = values > 0  # equation 7
     height, width = image.shape
     return Decision(
@@ -29,6 +30,9 @@ def decide(image: Grey, model: Model) -> Decision:
             "opened and closed": _cleaned(foreground),
         },
     )
+
+
+METHOD = Method("linear", decide, 0.006, Classifier, trainer="ridgeseg.training.classifier_trainer:LINEAR")
 
 
 def _cleaned(foreground: Field) -> Mask:

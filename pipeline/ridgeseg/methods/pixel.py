@@ -5,8 +5,9 @@ import numpy as np
 
 from ridgeseg.arrays import Field, Grey, Mask, Size
 from ridgeseg.methods import outline
+from ridgeseg.methods.classifier_model import Classifier
 from ridgeseg.methods.decision import Decision, coherence
-from ridgeseg.methods.model import Model
+from ridgeseg.methods.protocol import Method, Setup
 
 FEATURES = ("Coherence", "Mean", "Variance")
 WINDOW_SIGMA = 6.0
@@ -35,15 +36,18 @@ def pixel_features(image: Grey) -> Field:
     return np.stack([cv2.magnitude(xx - yy, 2 * xy) / (xx + yy + 1e-3), mean, variance])
 
 
-def decide(image: Grey, model: Model) -> Decision:
+def decide(image: Grey, setup: Setup[Classifier, None]) -> Decision:
     features = pixel_features(image)
-    values = model.weigh(features)
+    values = setup.model.weigh(features)
     return Decision(
         raw=lambda: outline.enlarge(values, CELL, image.shape),
         postprocessed=lambda: _cleaned(values, image.shape),
         confidence=coherence(values[::3, ::3] > 0),
         stages=lambda: {**dict(zip(FEATURES, features, strict=True)), "classifier value": values},
     )
+
+
+METHOD = Method("pixel", decide, 0.012, Classifier, trainer="ridgeseg.training.classifier_trainer:PIXEL")
 
 
 def _cleaned(values: Field, size: Size) -> Mask:

@@ -6,8 +6,10 @@ from functools import cache, lru_cache
 from pathlib import Path
 
 from ridgeseg.errors import RidgesegError
-from ridgeseg.methods import METHODS, method_named
+from ridgeseg.methods import METHODS, find_method
+from ridgeseg.methods.classifier_model import Classifier
 from ridgeseg.methods.model import Model
+from ridgeseg.methods.network_model import ONNX_START, NetworkModel
 
 FOLDER = Path(__file__).parent
 GENERAL, LATENT = "general", "latent"
@@ -16,13 +18,14 @@ MAX_MODEL_BYTES = 100_000_000
 
 @cache
 def shipped(method: str) -> dict[str, Path]:
-    return {path.stem: path for path in sorted(FOLDER.glob(f"{method}/*.*"))}
+    """A method's shipped model files, by name."""
+    return {path.stem: path for path in sorted(FOLDER.glob(f"{method}/*.*"))} if method in METHODS else {}
 
 
 @lru_cache(maxsize=64)
 def from_bytes(name: str, data: bytes) -> Model:
     """One object per model and process, so that a network is prepared once."""
-    return Model(name, data)
+    return (NetworkModel if data.startswith(ONNX_START) else Classifier)(name, data)
 
 
 @cache
@@ -37,8 +40,8 @@ def _model_file(path: Path, version: tuple[int, int, int]) -> Model:
 
 def load(method: str, name: str | os.PathLike[str]) -> Model:
     """A shipped model by name, or a model file."""
-    if method_named(method).parameters:
-        raise RidgesegError(f"{method} takes parameters, not a model")
+    if method not in METHODS or find_method(method).model_type is None:
+        raise RidgesegError(f"{method} takes no model")
     if isinstance(name, str) and name.lower() in shipped(method):
         return _shipped_model(method, name.lower())
     path = Path(name).expanduser().absolute()
@@ -65,12 +68,6 @@ def default_for(method: str, database: str | None = None, latent: bool = False) 
     """The latent model for a latent, else the known database's own model, else the general one."""
     names = (LATENT if latent else "", name_for(database or ""), GENERAL)
     return next((_shipped_model(method, name) for name in names if name in shipped(method)), None)
-
-
-def choose(
-    method: str, name: str | os.PathLike[str] | None, database: str | None = None, latent: bool = False
-) -> Model | None:
-    return load(method, name) if name else default_for(method, database, latent)
 
 
 def defaults_checksum(method: str) -> str | None:

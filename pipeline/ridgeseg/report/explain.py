@@ -6,7 +6,9 @@ from PIL import Image, ImageDraw, ImageFont
 from skimage.exposure import rescale_intensity
 from skimage.util import montage
 
-from ridgeseg import methods, models, pictures
+from ridgeseg import pictures
+from ridgeseg.analysis.recipe import Claims, Recipe, Resolution
+from ridgeseg.analysis.segmenting import Outcome, segment_pixels
 from ridgeseg.arrays import Field, Grey, Size
 from ridgeseg.batch.settings import Settings
 from ridgeseg.catalog.prints import Print, Reader
@@ -14,7 +16,6 @@ from ridgeseg.catalog.selection import Selection, collect
 from ridgeseg.errors import RidgesegError
 from ridgeseg.images import png
 from ridgeseg.images.resolution import resize_mask
-from ridgeseg.methods.apply import Outcome, apply_method
 from ridgeseg.storage import Location, open_parent
 
 SIDE, CAPTION, GAP, MOST_COLUMNS = 340, 26, 10, 4
@@ -27,12 +28,13 @@ def explain(selection: Selection, out: Location, settings: Settings, record: int
     existing = holder.head(name)
     if existing is not None and (not png.is_ours(existing) or png.is_our_mask(existing)):
         raise RidgesegError(f"{out} exists and is not a picture that ridgeseg drew; choose another --out")
-    parameters = methods.parameters_for(settings.method, settings.parameters)
+    recipe = Recipe.checked(settings.method, settings.model, settings.parameters, settings.seed)
     item = _chosen_print(selection, record)
-    model = models.choose(settings.method, settings.model, item.known_database, item.row["latent"])
-    outcome = apply_method(
-        item.record.read(), item.row["dpi"], settings.method, model, parameters, settings.seed
+    claims = Claims(
+        Resolution(item.row["dpi"], item.row["dpi_source"]), item.known_database, item.row["latent"]
     )
+    outcome = segment_pixels(item.record.read(), claims, recipe)
+    model = outcome.model
     panels = _panels(outcome, f"{settings.method}" + (f" ({model.name})" if model else ""))
     rows = -(-len(panels) // MOST_COLUMNS)
     sheet = montage(
@@ -64,8 +66,8 @@ def _panels(outcome: Outcome, label: str) -> dict[str, Grey]:
     image = cv2.resize(outcome.working, (width, height), interpolation=cv2.INTER_AREA)
     panels = {f"input to {label}": cv2.cvtColor(image, cv2.COLOR_GRAY2RGB)}
     panels |= {title: _coloured(values, size) for title, values in decision.stages().items()}
-    if decision.history:
-        curves, scores = decision.history
+    if decision.chain and decision.chain.curves is not None and decision.chain.scores is not None:
+        curves, scores = decision.chain.curves, decision.chain.scores
         panels["curve: first (blue) to last (orange)"] = _evolution(image, curves * scale)
         panels[f"best log PL: {scores[0]:.2f} to {scores[-1]:.2f}"] = _plot(scores, size)
     else:

@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
-from ridgeseg.methods.model import METADATA_KEY
+from ridgeseg.methods.network_model import METADATA_KEY
 
 HEAD_WIDTH = 16
 TONE_CHANNELS = 2
