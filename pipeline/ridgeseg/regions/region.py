@@ -1,0 +1,34 @@
+"""What goes into the search for fingers, and what comes out."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from ridgeseg.arrays import Points
+
+FLAGS = {
+    "position-unknown": "Neither the record nor the layout says which finger this is.",
+}
+
+
+class Capture(NamedTuple):
+    """What is known of an image before its mask is looked at."""
+
+    dpi: float
+    # The record's ANSI/NIST code: 1-10 fingers, 11 and 12 plain thumbs, 13 and 14 the right and
+    # left slap, 15 two thumbs, 20-38 palms, 40-50 groups of fingers; 0 or None if unknown.
+    finger_position: int | None = None
+    impression_type: int | None = None  # the record's ANSI/NIST code
+    latent: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Region:
+    """One finger, or one palm, in an image. Coordinates are x and y in the image's pixels."""
+
+    number: int  # from 1
+    kind: str  # single, slap, card, latent or palm
+    finger_position: int | None  # the ANSI/NIST code from 1 to 10
+    box: Points  # (4, 2) float32, clockwise from the finger's own top left
+    polygon: Points  # (n, 2) float32
+    angle: float  # degrees anticlockwise from upright, from -180 to 180: positive leans left
+    flags: tuple[str, ...] = ()  # keys of FLAGS
