@@ -25,6 +25,11 @@ class Outcome(NamedTuple):
     postprocess_seconds: float
 
 
+def settle_resolution(pixels: Pixels, claims: Claims) -> Resolution:
+    """The resolution at which `segment_pixels` takes this print."""
+    return claims.resolution
+
+
 def segment_pixels(pixels: Pixels, claims: Claims, recipe: Recipe) -> Outcome:
     """Segment one print."""
     latent = bool(claims.latent)
