@@ -13,7 +13,7 @@ from ridgeseg.catalog.source import Listed, Source, Truth, as_text
 from ridgeseg.errors import BadImage
 from ridgeseg.images import png
 from ridgeseg.images.formats import open_records
-from ridgeseg.images.masks import check_same_size, read_mask
+from ridgeseg.images.masks import MaskTarget, read_mask
 from ridgeseg.images.record import Record, check_size
 from ridgeseg.images.resolution import check_dpi, choose_dpi
 from ridgeseg.storage import Folder
@@ -109,8 +109,8 @@ class Reader:
     def truth_mask(self, truth: Truth, size: Size) -> Mask:
         assert self.truth_root is not None
         try:
-            mask = read_mask(self.truth_root.read(truth.name), truth.name, truth.black_is_foreground)
-            check_same_size(mask, size)
+            data = self.truth_root.read(truth.name)
+            mask = read_mask(data, truth.name, truth.black_is_foreground, MaskTarget(size, 500))
         except (BadImage, OSError) as error:
             reason = getattr(error, "strerror", None) or error
             raise BadImage(f"unusable truth mask {as_text(truth.name)}: {reason}") from error

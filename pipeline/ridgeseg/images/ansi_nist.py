@@ -85,6 +85,7 @@ def _binary(body: bytes, kind: int, header: Fields) -> Record | None:
     per_mm = scanned / 2 if kind in (3, 5) else _number(header, SENT_RESOLUTION, 0) or scanned
     record.dpi = per_mm * 10 * CM_PER_INCH or (250 if kind in (3, 5) else record.dpi)
     record.finger_position = None if position == UNKNOWN_POSITION else position
+    record.impression_type = impression
     record.latent = impression in LATENT_IMPRESSIONS
     return record
 
@@ -110,5 +111,7 @@ def _tagged(body: bytes, kind: int) -> Record | None:
         record.dpi = square_dpi(_number(fields, ACROSS, 0), _number(fields, DOWN, 0), per_inch)
     position = int(_number(fields, POSITION, UNKNOWN_POSITION))
     record.finger_position = position if position < UNKNOWN_POSITION else None
-    record.latent = kind == LATENT_TYPE or _number(fields, IMPRESSION, 0) in LATENT_IMPRESSIONS
+    impression = int(_number(fields, IMPRESSION, UNKNOWN_POSITION))
+    record.impression_type = impression if impression < UNKNOWN_POSITION else None
+    record.latent = kind == LATENT_TYPE or impression in LATENT_IMPRESSIONS
     return record

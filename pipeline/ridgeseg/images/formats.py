@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from importlib import import_module
 
 from ridgeseg.errors import BadImage
+from ridgeseg.images import raw as dumps
 from ridgeseg.images.record import Record, damaged
 
 SIGNATURES = {
@@ -35,16 +36,18 @@ def import_readers(names: Iterable[str]) -> None:
         import_module(f"ridgeseg.images.{'tiff' if name.lower().endswith(('.tif', '.tiff')) else 'raster'}")
 
 
-def open_records(data: bytes) -> list[Record]:
+def open_records(data: bytes, raw: dumps.RawLayout | None = None) -> list[Record]:
     """Every print in a file, from its headers alone. A container may hold none."""
     format = identify(data)
+    if raw and data and format is None:
+        return dumps.records(data, raw)
     if format is None:
         raise BadImage("not an image in a format that ridgeseg reads" if data else "the file is empty")
     reader = READERS.get(format) or CONTAINER_READERS.get(format)
     module = import_module(f"ridgeseg.images.{reader or 'raster'}")
     try:
         found: list[Record] = module.records(data) if reader else module.records(data, format)
-    except BadImage:
+    except (BadImage, MemoryError):
         raise
     except Exception as error:  # parsers raise anything on damaged bytes
         raise damaged(format, error) from error

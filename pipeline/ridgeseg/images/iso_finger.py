@@ -61,4 +61,5 @@ def _record(
         record = embedded(FORMAT, payload, (height, width), bits, compression > BIT_PACKED)
     record.dpi = square_dpi(across, down, CM_PER_INCH if units == 2 else 1)
     record.finger_position, record.latent = position, impression in LATENT_IMPRESSIONS
+    record.impression_type = impression
     return record

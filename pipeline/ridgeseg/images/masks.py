@@ -1,6 +1,7 @@
 """Reads a mask that someone else made: an image, or SD27's text grid of orientations."""
 
 import io
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -15,7 +16,25 @@ GRID_BLOCK, GRID_BACKGROUND = 16, 91
 MOST_GREY = 0.25  # lossy or smoothed masks have a few grey pixels; a print has many
 
 
-def read_mask(data: bytes, name: str, black_is_foreground: bool) -> Mask:
+class NoTruth(BadImage):
+    """A sound file that holds no truth for this print, such as a transaction with no region."""
+
+
+class MaskTarget(NamedTuple):
+    """The print that a mask is wanted for."""
+
+    size: Size
+    dpi: float
+    record: int | None = None  # its number, in a file of several
+
+
+def read_mask(data: bytes, name: str, black_is_foreground: bool, image: MaskTarget) -> Mask:
+    mask = _read(data, name, black_is_foreground)
+    check_same_size(mask, image.size)
+    return mask
+
+
+def _read(data: bytes, name: str, black_is_foreground: bool) -> Mask:
     if name.lower().endswith(GRID_SUFFIX):
         return _from_grid(data)
     found = open_records(data)

@@ -25,6 +25,7 @@ class Record:
     number: int | None = None  # from 1, in a container
     finger_position: int | None = None
     latent: bool = False
+    impression_type: int | None = None  # the ANSI/NIST code
 
     @classmethod
     def unreadable(cls, format: str, error: Exception, number: int | None = None) -> "Record":
@@ -40,7 +41,7 @@ class Record:
             check_size(self.size)
         try:
             return self.decode()
-        except BadImage:
+        except (BadImage, MemoryError):
             raise
         except Exception as error:  # decoders raise anything, bare Exception included
             raise damaged(self.format, error) from error

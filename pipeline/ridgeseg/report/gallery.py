@@ -14,7 +14,7 @@ from ridgeseg.catalog.manifest import real_name
 from ridgeseg.catalog.prints import Row, read_again
 from ridgeseg.errors import BadImage
 from ridgeseg.evaluation.summary import numbers
-from ridgeseg.images.masks import check_same_size, read_mask
+from ridgeseg.images.masks import MaskTarget, read_mask
 from ridgeseg.images.resolution import resize_mask
 from ridgeseg.storage import Folder
 
@@ -58,12 +58,11 @@ def _card(row: Row, run: Folder, root: Folder | None, truth_root: Folder | None)
         if root is None:
             raise BadImage("the collection is no longer where the run found it")
         grey = read_again(root, row)
-        masks: list[Mask] = [read_mask(run.read(row["mask_path"]), row["mask_path"], False)]
+        target = MaskTarget(grey.shape, row["dpi"], row["record"])
+        masks: list[Mask] = [read_mask(run.read(row["mask_path"]), row["mask_path"], False, target)]
         if truth_root and row["truth_path"]:
             name = real_name(row, "truth_path")
-            masks.append(read_mask(truth_root.read(name), name, row["truth_foreground"] == "black"))
-        for mask in masks:
-            check_same_size(mask, grey.shape)
+            masks.append(read_mask(truth_root.read(name), name, row["truth_foreground"] == "black", target))
     except (BadImage, OSError) as error:
         return Card(row, None, str(getattr(error, "strerror", None) or error))
     height, width = (max(1, round(side * SIDE / max(grey.shape))) for side in grey.shape)
