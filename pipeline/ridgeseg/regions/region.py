@@ -4,9 +4,16 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from ridgeseg.arrays import Points
+from ridgeseg.regions.patch import Patch
 
 FLAGS = {
     "position-unknown": "Neither the record nor the layout says which finger this is.",
+    "position-from-layout": "The record names no hand, so the position comes from how the prints lie.",
+    "hand-in-doubt": "The fingers lie like those of the other hand, but the record's hand was kept.",
+    "fingers-missing": "Fewer fingers were found than such a slap should hold.",
+    "upside-down": "The finger points down the image.",
+    "cut-off": "This finger of a slap or card runs off the edge of the image.",
+    "neighbour-removed": "Part of the mask belongs to another print, and was left out.",
 }
 
 
@@ -32,3 +39,12 @@ class Region:
     polygon: Points  # (n, 2) float32
     angle: float  # degrees anticlockwise from upright, from -180 to 180: positive leans left
     flags: tuple[str, ...] = ()  # keys of FLAGS
+
+
+class Found(NamedTuple):
+    """A finger on the grid of cells, before it is outlined in pixels."""
+
+    patch: Patch
+    angle: float
+    position: int | None
+    flags: tuple[str, ...] = ()
