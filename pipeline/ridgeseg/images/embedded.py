@@ -6,17 +6,18 @@ import numpy as np
 
 from ridgeseg.arrays import Size
 from ridgeseg.errors import BadImage
-from ridgeseg.images import formats
+from ridgeseg.images import formats, packing
 from ridgeseg.images.grey import to_pixels
 from ridgeseg.images.record import Pixels, Record
 
 # The impression types that both container standards call latent: finger, palm, sole and unknown.
 LATENT_IMPRESSIONS = frozenset([*range(4, 8), *range(12, 16), *range(32, 40)])
+UNKNOWN = 255  # as a position or an impression type
 
 
 def raw_length(size: Size, bits: int) -> int:
-    height, width = size
-    return height * (-(-width // 8) if bits == 1 else width * -(-bits // 8))
+    """The bytes in an image whose samples each fill whole bytes, or are one bit."""
+    return packing.lengths(size, 1 if bits == 1 else -(-bits // 8) * 8)[0]
 
 
 def embedded(format: str, payload: bytes, size: Size, bits: int, compressed: bool) -> Record:
@@ -24,21 +25,28 @@ def embedded(format: str, payload: bytes, size: Size, bits: int, compressed: boo
     if not compressed and len(payload) == raw_length(size, bits):
         return Record(format, size, partial(_unpack, payload, size, bits))
     try:
-        if formats.identify(payload) in formats.COMPRESSED:
+        if formats.identify(payload) in formats.PICTURES:
             return formats.open_records(payload)[0]
         if compressed:
-            raise BadImage("the record's compression is none of WSQ, JPEG, JPEG 2000 and PNG")
+            raise BadImage("the record's compression is none of WSQ, JPEG, JPEG 2000, PNG and TIFF")
         raise BadImage(f"the record's {len(payload)} bytes do not fit {size[1]}x{size[0]} at {bits} bits")
     except BadImage as error:
         return Record.unreadable(format, error)
 
 
+def describe(record: Record, position: int, impression: int) -> None:
+    """Note on a record the finger position and impression type that its container gives."""
+    record.finger_position = position if position < UNKNOWN else None
+    record.impression_type = impression if impression < UNKNOWN else None
+    record.latent = impression in LATENT_IMPRESSIONS
+
+
 def _unpack(payload: bytes, size: Size, bits: int) -> Pixels:
-    rows = np.frombuffer(payload, np.uint8).reshape(size[0], -1)
     if bits == 1:
-        return to_pixels(np.unpackbits(rows, axis=1, count=size[1]) == 0)  # a set bit is ink
+        return Pixels(~packing.unpack(payload, size, bits))  # a set bit is ink
+    rows = np.frombuffer(payload, np.uint8).reshape(size[0], -1)
     if bits < 8:
         return to_pixels(rows * np.uint8(255 // (2**bits - 1)))
-    if bits not in (*range(8, 17), 24, 48):
+    if bits not in (*range(8, 17), 24, 32, 48):
         raise BadImage(f"{bits} bits per pixel are not read")
-    return to_pixels(rows.view(">u2" if bits not in (8, 24) else np.uint8).reshape(*size, -1))
+    return to_pixels(rows.view(np.uint8 if bits in (8, 24, 32) else ">u2").reshape(*size, -1))

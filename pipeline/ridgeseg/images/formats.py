@@ -3,31 +3,53 @@
 import re
 from collections.abc import Iterable
 from importlib import import_module
+from typing import NamedTuple
 
 from ridgeseg.errors import BadImage
 from ridgeseg.images import raw as dumps
-from ridgeseg.images.record import Record, damaged
+from ridgeseg.images.record import MOST_ON_A_CARD, Record, damaged
+from ridgeseg.images.suffixes import ADVICE
 
-SIGNATURES = {
-    "TIFF": re.compile(rb"II[*+]\0|MM\0[*+]"),
-    "PNG": re.compile(rb"\x89PNG"),
-    "WSQ": re.compile(rb"\xff\xa0\xff"),
-    "BMP": re.compile(rb"BM"),
-    "JPEG": re.compile(rb"\xff\xd8\xff"),
-    "JPEG2000": re.compile(rb"\0\0\0\x0cjP  |\xff\x4f\xff\x51"),
-    "PPM": re.compile(rb"P[1-6]\s"),
-    "WEBP": re.compile(rb"RIFF....WEBP", re.DOTALL),
-    "ANSI/NIST": re.compile(rb"0?1\.0*1:\d"),
-    "ISO 19794-4": re.compile(rb"FIR\0"),
+
+class Format(NamedTuple):
+    """How a format's files start, and the module whose `records(data, format)` reads them."""
+
+    signature: bytes  # a regular expression
+    reader: str  # imported when first met, so that a run pays only for the decoders it needs
+
+
+PICTURES = {
+    "TIFF": Format(rb"II[*+]\0|MM\0[*+]", "tiff"),
+    "PNG": Format(rb"\x89PNG", "png"),
+    "WSQ": Format(rb"\xff\xa0\xff", "wsq"),
+    "BMP": Format(rb"BM", "bmp"),
+    "JPEG": Format(rb"\xff\xd8\xff", "jpeg"),
+    "JPEG2000": Format(rb"\0\0\0\x0cjP  |\xff\x4f\xff\x51", "jpeg2000"),
+    "PPM": Format(rb"P[1-6]\s", "raster"),
+    "WEBP": Format(rb"RIFF....WEBP", "raster"),
+    "GIF": Format(rb"GIF8[79]a", "raster"),
 }
-COMPRESSED = ("WSQ", "JPEG", "JPEG2000", "PNG")  # what containers may hold
-# Imported when first met, so that a run pays only for the decoders it needs.
-READERS = {"TIFF": "tiff", "WSQ": "wsq"}
-CONTAINER_READERS = {"ANSI/NIST": "ansi_nist", "ISO 19794-4": "iso_finger"}
+CONTAINERS = {
+    "ANSI/NIST": Format(rb"0?1\.0*1:\d", "ansi_nist"),
+    "ISO 19794-4": Format(rb"FIR\0", "iso_finger"),
+}
+FORMATS = PICTURES | CONTAINERS | {"IHead": Format(rb"288\0", "ihead")}
+# How files that are not read start, by their usual suffix; they are often misnamed.
+UNREAD = {
+    ".pdf": rb"%PDF",
+    ".heic": rb"....ftyp(hei|mif1|msf1)",
+    ".avif": rb"....ftypavi",
+    ".zip": rb"PK\x03\x04",
+    ".gz": rb"\x1f\x8b",
+    ".xml": rb"(\xef\xbb\xbf)?<\?xml",
+}
+LEAST_BYTES_A_PRINT = 64  # no real one has a header and pixels in less
+_SIGNATURES = [(name, re.compile(format.signature, re.DOTALL)) for name, format in FORMATS.items()]
 
 
 def identify(data: bytes) -> str | None:
-    return next((name for name, signature in SIGNATURES.items() if signature.match(data)), None)
+    """The name of the format that `data` starts like, if it is one that ridgeseg reads."""
+    return next((name for name, signature in _SIGNATURES if signature.match(data)), None)
 
 
 def import_readers(names: Iterable[str]) -> None:
@@ -37,21 +59,47 @@ def import_readers(names: Iterable[str]) -> None:
 
 
 def open_records(data: bytes, raw: dumps.RawLayout | None = None) -> list[Record]:
-    """Every print in a file, from its headers alone. A container may hold none."""
+    """Every print in a file, from its headers alone. A container may hold none.
+
+    `raw` is the layout of files that are in no other format. Raises `BadImage`, naming the cause.
+    """
+    if not data:
+        raise BadImage("the file is empty")
     format = identify(data)
-    if raw and data and format is None:
-        return dumps.records(data, raw)
     if format is None:
-        raise BadImage("not an image in a format that ridgeseg reads" if data else "the file is empty")
-    reader = READERS.get(format) or CONTAINER_READERS.get(format)
-    module = import_module(f"ridgeseg.images.{reader or 'raster'}")
+        if raw and (raw.fits(data) or not _unread_suffix(data)):
+            return dumps.records(data, raw)
+        raise _not_read(data)
     try:
-        found: list[Record] = module.records(data) if reader else module.records(data, format)
+        return _open_as(format, data)
+    except BadImage:
+        if raw and raw.fits(data):  # its first pixels only happened to spell a signature
+            return dumps.records(data, raw)
+        raise
+
+
+def _open_as(format: str, data: bytes) -> list[Record]:
+    reader = import_module(f"ridgeseg.images.{FORMATS[format].reader}")
+    try:
+        found: list[Record] = reader.records(data, format)
+        if len(found) > MOST_ON_A_CARD + len(data) // LEAST_BYTES_A_PRINT:
+            raise ValueError(f"{len(data):,} bytes cannot hold the {len(found):,} images that it lists")
     except (BadImage, MemoryError):
         raise
     except Exception as error:  # parsers raise anything on damaged bytes
         raise damaged(format, error) from error
-    if format in CONTAINER_READERS:
+    if format in CONTAINERS:
         for number, record in enumerate(found, 1):
             record.number = number
     return found
+
+
+def _unread_suffix(data: bytes) -> str | None:
+    return next((suffix for suffix, start in UNREAD.items() if re.match(start, data, re.DOTALL)), None)
+
+
+def _not_read(data: bytes) -> BadImage:
+    message = "not an image in a format that ridgeseg reads"
+    if suffix := _unread_suffix(data):
+        return BadImage(f"{message}, but a {suffix} file: {ADVICE[suffix]}")
+    return BadImage(message)

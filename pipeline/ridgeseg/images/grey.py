@@ -1,4 +1,4 @@
-"""Samples of any depth, colour and orientation to upright 8-bit grey."""
+"""Samples of any depth, colour and transparency to 8-bit grey."""
 
 from typing import Any
 
@@ -6,62 +6,75 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from ridgeseg.arrays import Grey, Size, as_grey, as_mask
+from ridgeseg.arrays import Grey, Mask, as_grey
 from ridgeseg.errors import BadImage
+from ridgeseg.images.levels import in_bands, to_8_bits
 from ridgeseg.images.record import Pixels
 
-ORIENTATION_TAG = 274
-SENSOR_DEPTHS = (8, 10, 12, 14, 16)
-
-
-def to_8_bits(samples: NDArray[Any]) -> Grey:
-    """Wide integers are taken at the least sensor depth that holds them; floats run to 1 or 255."""
-    if samples.dtype == np.uint8:
-        return samples
-    if samples.dtype == bool:
-        return as_mask(samples != 0)
-    if samples.dtype.kind not in "uif":
-        raise BadImage(f"pixels of type {samples.dtype} are not grey levels")
-    low, high = float(samples.min()), float(samples.max())
-    if not np.isfinite(low + high):
-        raise BadImage("the image holds NaN or infinite values")
-    is_float = samples.dtype.kind == "f"
-    # Resampling leaves floats a little outside their range.
-    if low < (-0.25 * high if is_float else 0) or high >= 2**16:
-        raise BadImage(f"values from {low:g} to {high:g} fit none of 0-1, 0-255 and 0-65535")
-    if is_float and high < 1.5 * 255:
-        return as_grey(samples.astype(np.float32) * (255 if high < 1.5 else 1))
-    depth = next(bits for bits in SENSOR_DEPTHS if high < 2**bits)
-    return (samples.clip(0, None).astype(np.uint16) >> (depth - 8)).astype(np.uint8)
+PALE_INK = 230
+OUTLINE_SIDE = 512  # transparency is judged at no more than this size
 
 
 def to_pixels(samples: NDArray[Any]) -> Pixels:
-    """From grey, grey and alpha, RGB or RGBA, channels last. Transparent parts become white."""
+    """An image as 8-bit grey, with its transparent parts white.
+
+    `samples` is (height, width), or (height, width, channels) of grey, grey and alpha, RGB or RGBA,
+    as bools, integers or floats. Ordinary 8-bit grey comes back as it is.
+    """
+    if samples.dtype.kind not in "buif":
+        raise BadImage(f"pixels of type {samples.dtype} are not grey levels")
     if samples.ndim == 2:
-        return Pixels(np.ascontiguousarray(to_8_bits(samples)))
-    channels = samples.shape[-1]
-    if channels >= 3:
-        grey = cv2.cvtColor(np.ascontiguousarray(to_8_bits(samples[..., :3])), cv2.COLOR_RGB2GRAY)
-    else:
-        grey = np.ascontiguousarray(to_8_bits(samples[..., 0]))
-    if channels % 2 or (alpha := to_8_bits(samples[..., -1])).min() == 255:
+        return Pixels(to_8_bits(samples))
+    if samples.shape[-1] % 2:
+        return Pixels(to_8_bits(luma(samples)))
+    return over_white(to_8_bits(luma(samples)), samples[..., -1])
+
+
+def luma(samples: NDArray[Any]) -> NDArray[Any]:
+    """The (height, width) brightness of grey or RGB samples, on their own scale. Alpha is passed over."""
+    if samples.shape[-1] < 3 or samples.dtype == bool:
+        return samples[..., 0]
+    dtype = samples.dtype.type if samples.dtype.type in (np.uint8, np.uint16) else np.float32
+
+    def convert(band: NDArray[Any]) -> NDArray[Any]:
+        grey = cv2.cvtColor(np.ascontiguousarray(band[..., :3], dtype), cv2.COLOR_RGB2GRAY)
+        return grey if samples.dtype.kind == "f" or dtype is not np.float32 else grey.round()
+
+    return in_bands(convert, samples, dtype if samples.dtype.kind == "f" else samples.dtype.type)
+
+
+def over_white(grey: Grey, alpha: NDArray[Any], premultiplied: bool = False) -> Pixels:
+    """Lay `grey` over white paper. `alpha` has its shape, and any type."""
+    alpha = _opacity(alpha)
+    least, most = int(alpha.min()), int(alpha.max())
+    # Much software writes an alpha of zero throughout when it means none.
+    if least == 255 or (most == 0 and grey.min() < grey.max()):
         return Pixels(grey)
-    alpha = np.ascontiguousarray(alpha)
-    return Pixels(
-        cv2.bitwise_not(cv2.multiply(cv2.bitwise_not(grey), alpha, scale=1 / 255)), as_mask(alpha > 127)
-    )
+    if premultiplied:
+        grey = cv2.divide(grey, alpha, scale=255)
+    painted = cv2.threshold(alpha, most // 2, 255, cv2.THRESH_BINARY)[1]
+    if cv2.minMaxLoc(grey, painted)[0] >= PALE_INK:
+        flat = cv2.bitwise_not(alpha)  # white ink, made for a dark screen, would vanish
+    else:
+        flat = cv2.bitwise_not(grey)
+        cv2.bitwise_not(cv2.multiply(flat, alpha, flat, scale=1 / 255), flat)
+    return Pixels(to_8_bits(flat), painted if _is_outline(painted) else None, alpha)
 
 
-def upright_size(size: Size, orientation: int) -> Size:
-    return size[::-1] if 5 <= orientation <= 8 else size
+def _opacity(alpha: NDArray[Any]) -> Grey:
+    if alpha.dtype == np.uint8:
+        return np.ascontiguousarray(alpha)
+    top = float(alpha.max())
+    if not np.isfinite(top):
+        raise BadImage("the image holds NaN or infinite values")
+    full = top if top > 255 else 255 if top > 1 else 1
+    return in_bands(lambda band: as_grey(band * np.float32(255 / full)), alpha)
 
 
-def upright(samples: NDArray[Any], orientation: int) -> NDArray[Any]:
-    """Apply a TIFF or Exif orientation, as a picture viewer would."""
-    if 5 <= orientation <= 8:
-        samples = samples.swapaxes(0, 1)
-    if orientation in (2, 3, 6, 7):
-        samples = samples[:, ::-1]
-    if orientation in (3, 4, 7, 8):
-        samples = samples[::-1]
-    return samples
+def _is_outline(painted: Mask) -> bool:
+    """Whether the opaque part is a plain shape, and not ink with transparent valleys between its ridges."""
+    step = -(-max(painted.shape) // OUTLINE_SIDE)
+    small = np.ascontiguousarray(painted[::step, ::step])
+    gap = min(small.shape) // 40 * 2 + 5
+    closed = cv2.morphologyEx(small, cv2.MORPH_CLOSE, np.ones((gap, gap), np.uint8))
+    return cv2.countNonZero(closed) <= 1.005 * cv2.countNonZero(small)

@@ -1,68 +1,69 @@
-"""Reads a mask that someone else made: an image, or SD27's text grid of orientations."""
+"""Reads a mask, whoever made it: a picture, SD27's grid, LabelMe's shapes or a transaction's region."""
 
 import io
-from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from ridgeseg.arrays import Mask, Size, as_mask
+from ridgeseg.arrays import Mask, as_mask
 from ridgeseg.errors import BadImage
-from ridgeseg.images.formats import open_records
-from ridgeseg.images.record import Pixels
-from ridgeseg.images.suffixes import GRID_SUFFIX
+from ridgeseg.images import png
+from ridgeseg.images.formats import identify, open_records
+from ridgeseg.images.labelme import read_labelme
+from ridgeseg.images.marked_region import read_marked_region
+from ridgeseg.images.mask_levels import two_levels
+from ridgeseg.images.suffixes import GRID_SUFFIX, LABELME_SUFFIX
+from ridgeseg.images.truth import MaskTarget, NoTruth
+
+__all__ = ["MaskTarget", "NoTruth", "read_mask", "two_levels"]
 
 GRID_BLOCK, GRID_BACKGROUND = 16, 91
-MOST_GREY = 0.25  # lossy or smoothed masks have a few grey pixels; a print has many
-
-
-class NoTruth(BadImage):
-    """A sound file that holds no truth for this print, such as a transaction with no region."""
-
-
-class MaskTarget(NamedTuple):
-    """The print that a mask is wanted for."""
-
-    size: Size
-    dpi: float
-    record: int | None = None  # its number, in a file of several
 
 
 def read_mask(data: bytes, name: str, black_is_foreground: bool, image: MaskTarget) -> Mask:
-    mask = _read(data, name, black_is_foreground)
-    check_same_size(mask, image.size)
+    """The mask that a file gives for a print: uint8 of `image.size`, 255 = fingerprint.
+
+    `data` and `name` are the file's. `black_is_foreground` matters only if it is a picture. Raises
+    `NoTruth` if the file is sound and says nothing about this print, and `BadImage` for any other fault.
+    """
+    if name.lower().endswith(GRID_SUFFIX):
+        mask = _from_grid(data)
+    elif name.lower().endswith(LABELME_SUFFIX):
+        mask = read_labelme(data, image.stored_size or image.size)
+    elif identify(data) == "ANSI/NIST":
+        mask = read_marked_region(data, image)
+    else:
+        mask = _from_picture(data, black_is_foreground, image)
+    height, width = image.size
+    if mask.shape == image.stored_size:
+        return cv2.resize(mask, (width, height), interpolation=cv2.INTER_NEAREST_EXACT)
+    if mask.shape != image.size:
+        raise BadImage(f"it is {mask.shape[1]}x{mask.shape[0]} but the image is {width}x{height}")
     return mask
 
 
-def _read(data: bytes, name: str, black_is_foreground: bool) -> Mask:
-    if name.lower().endswith(GRID_SUFFIX):
-        return _from_grid(data)
+def _from_picture(data: bytes, black_is_foreground: bool, image: MaskTarget) -> Mask:
     found = open_records(data)
+    if len(found) > 1 and image.record is not None:  # a stack of masks, page for page
+        found = found[image.record - 1 : image.record]
+        if not found:
+            raise NoTruth(f"it has no page {image.record}")
     if len(found) != 1:
         raise BadImage(f"it holds {len(found)} images, not one")
-    return two_levels(found[0].read(), black_is_foreground)
-
-
-def two_levels(pixels: Pixels, black_is_foreground: bool) -> Mask:
-    """Splits at half the brightest level, which suits 0/1, 0/255 and bilevel masks alike."""
-    grey, opaque = pixels
-    brightest = int(grey.max())
-    middling = cv2.inRange(grey, np.array(brightest // 5 + 1), np.array(brightest * 4 // 5))
-    if brightest > 4 and cv2.countNonZero(middling) > MOST_GREY * grey.size:
-        raise BadImage("it has many grey levels, so it is not a mask")
-    mask = as_mask((grey > brightest // 2) != black_is_foreground)
-    return mask if opaque is None else mask & opaque
+    record = found[0]
+    if record.stored_size:  # blending its labels to make its pixels square would spoil them
+        record.size, record.stored_size = record.stored_size, None
+    if png.is_bilevel_mask_of_ours(data) and not black_is_foreground:
+        return record.read().grey
+    return two_levels(record.read(), black_is_foreground)
 
 
 def _from_grid(data: bytes) -> Mask:
     try:
         lines = [line.strip(", \t") for line in data.decode("utf-8-sig").splitlines()]
+        if not any(lines):
+            raise ValueError("the file is empty")
         grid = np.loadtxt(io.StringIO("\n".join(lines)), delimiter=",", ndmin=2)
     except ValueError as error:
         raise BadImage(f"it is not rows of comma-separated orientations: {error}") from error
     return as_mask(grid != GRID_BACKGROUND).repeat(GRID_BLOCK, 0).repeat(GRID_BLOCK, 1)
-
-
-def check_same_size(mask: Mask, size: Size) -> None:
-    if mask.shape != size:
-        raise BadImage(f"it is {mask.shape[1]}x{mask.shape[0]} but the image is {size[1]}x{size[0]}")

@@ -1,4 +1,4 @@
-"""PNG, BMP, JPEG, PGM, JPEG 2000 and WebP, through Pillow."""
+"""What Pillow reads: GIF, PGM and WebP, and the usual kinds of BMP, JPEG and JPEG 2000."""
 
 import io
 import warnings
@@ -8,11 +8,32 @@ import numpy as np
 from PIL import Image, UnidentifiedImageError
 
 from ridgeseg.errors import BadImage
-from ridgeseg.images.grey import ORIENTATION_TAG, to_pixels, upright, upright_size
-from ridgeseg.images.record import MAX_PIXELS, Pixels, Record, square_dpi
+from ridgeseg.images.grey import over_white, to_pixels
+from ridgeseg.images.levels import to_8_bits
+from ridgeseg.images.record import MAX_PIXELS, Density, Pixels, Record
+from ridgeseg.images.tags import picture, read_exif
 
-PNG_DEPTH_AT = 24
-DIRECT_MODES = ("1", "L", "LA", "RGB", "RGBA", "I", "I;16", "I;16B", "F")
+GREY_MODES = ("1", "L", "I", "I;16", "I;16B", "F")
+
+
+def records(data: bytes, format: str, density: Density | None = None) -> list[Record]:
+    """The file's picture; of an animation, the first. `density` replaces the one that Pillow finds."""
+    image = _open(data, format)
+    if density is None and "dpi" in image.info:
+        density = Density(*map(float, image.info["dpi"]))
+    tags = read_exif(image.info.get("exif"))
+    return [picture(format, (image.height, image.width), partial(decode, data, format), tags, density)]
+
+
+def decode(data: bytes, format: str) -> Pixels:
+    """The pixels as stored. Colour is dropped inside Pillow, where that takes the least memory."""
+    image = _open(data, format)
+    image.draft("L", None)  # a JPEG stores its luma, so its colour need not be decoded
+    if not image.has_transparency_data:
+        return to_pixels(np.asarray(image if image.mode in GREY_MODES else image.convert("L")))
+    if "A" not in image.mode:
+        image = image.convert("RGBA")
+    return over_white(to_8_bits(np.asarray(image.convert("L"))), np.asarray(image.getchannel("A")))
 
 
 def _open(data: bytes, format: str) -> Image.Image:
@@ -23,26 +44,3 @@ def _open(data: bytes, format: str) -> Image.Image:
         raise BadImage(f"the image is over the limit of {MAX_PIXELS:,} pixels") from error
     except UnidentifiedImageError as error:
         raise ValueError("the header is unreadable") from error
-
-
-def records(data: bytes, format: str) -> list[Record]:
-    image = _open(data, format)
-    # Asking a PNG for its Exif would decode it, before the size limit is checked.
-    has_exif = format != "PNG" or "exif" in image.info
-    orientation = image.getexif().get(ORIENTATION_TAG, 1) if has_exif else 1
-    size = upright_size((image.height, image.width), orientation)
-    across, down = image.info.get("dpi", (0, 0))
-    decode = partial(_decode, data, image, orientation)
-    return [Record(format, size, decode, square_dpi(float(across), float(down)))]
-
-
-def _decode(data: bytes, image: Image.Image, orientation: int) -> Pixels:
-    if image.format == "PNG":
-        _open(data, "PNG").verify()  # decoding alone skips the checksums
-        if data[PNG_DEPTH_AT] == 16:  # Pillow keeps only the high byte of 16-bit colour
-            import imagecodecs
-
-            return to_pixels(upright(imagecodecs.png_decode(data), orientation))
-    if "transparency" in image.info or image.mode not in DIRECT_MODES:
-        image = image.convert("RGBA")
-    return to_pixels(upright(np.asarray(image), orientation))

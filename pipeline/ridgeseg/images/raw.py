@@ -3,11 +3,15 @@
 import re
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
+from ridgeseg.arrays import Size
 from ridgeseg.errors import BadImage, RidgesegError
 from ridgeseg.images.grey import to_pixels
+from ridgeseg.images.packing import lengths, unpack
 from ridgeseg.images.record import MAX_PIXELS, Pixels, Record
 
 FORMAT = "raw"
@@ -40,24 +44,32 @@ class RawLayout:
     def __str__(self) -> str:
         return f"{self.width}x{self.height}" + ("" if self.bits == 8 else f"x{self.bits}")
 
+    def fits(self, data: bytes) -> bool:
+        """Whether `data` is as long as one dump."""
+        return len(data) in lengths((self.height, self.width), self.stored_bits)
+
     @property
-    def length(self) -> int:
-        """The bytes in one dump."""
-        pixels = self.width * self.height
-        return 2 * pixels if self.bits > 8 else -(-pixels * self.bits // 8)
+    def stored_bits(self) -> int:
+        return 16 if self.bits > 8 else self.bits
 
 
 def records(data: bytes, layout: RawLayout) -> list[Record]:
-    if len(data) != layout.length:
-        raise BadImage(f"--raw {layout} needs {layout.length:,} bytes, and the file has {len(data):,}")
-    return [Record(FORMAT, (layout.height, layout.width), partial(_decode, data, layout))]
-
-
-def _decode(data: bytes, layout: RawLayout) -> Pixels:
     size = layout.height, layout.width
-    if layout.bits > 8:
-        return to_pixels(np.frombuffer(data, "<u2").reshape(size))
-    shifts = np.arange(8 - layout.bits, -1, -layout.bits, dtype=np.uint8)
-    top = 2**layout.bits - 1
-    levels = (np.frombuffer(data, np.uint8)[:, None] >> shifts) & top
-    return to_pixels(levels.ravel()[: size[0] * size[1]].reshape(size) * np.uint8(255 // top))
+    if not layout.fits(data):
+        needed = lengths(size, layout.stored_bits)[0]
+        raise BadImage(f"--raw {layout} needs {needed:,} bytes, and the file has {len(data):,}")
+    return [Record(FORMAT, size, partial(_decode, data, size, layout.bits))]
+
+
+def _decode(data: bytes, size: Size, bits: int) -> Pixels:
+    if bits <= 8:
+        return to_pixels(unpack(data, size, bits))
+    return to_pixels(
+        min((np.frombuffer(data, order).reshape(size) for order in ("<u2", ">u2")), key=_roughness)
+    )
+
+
+def _roughness(samples: NDArray[Any]) -> float:
+    """How much neighbours differ, against the whole spread. The wrong byte order makes noise."""
+    rows = samples[:: max(1, len(samples) // 32)].astype(np.float32)
+    return float(np.abs(np.diff(rows)).sum() / (rows.std() + 1e-6))

@@ -2,28 +2,41 @@
 
 import io
 import logging
+import re
+import struct
 from collections import deque
-from functools import partial
+from collections.abc import Callable
+from functools import cache, partial
 from typing import Any, NamedTuple
 
+import imagecodecs
 import numpy as np
 import tifffile
+from numpy.typing import NDArray
 from tifffile import PHOTOMETRIC
 
-from ridgeseg.arrays import Size
+from ridgeseg.arrays import Grey, Size, as_grey
 from ridgeseg.errors import BadImage
-from ridgeseg.images.grey import ORIENTATION_TAG, to_8_bits, to_pixels, upright, upright_size
-from ridgeseg.images.record import CM_PER_INCH, Pixels, Record, square_dpi
+from ridgeseg.images import tags
+from ridgeseg.images.grey import luma, over_white, to_pixels
+from ridgeseg.images.levels import in_bands, to_8_bits
+from ridgeseg.images.record import CM_PER_INCH, Pixels, Record
 
-UNITS_PER_INCH = {2: 1.0, 3: CM_PER_INCH}
-ALPHA_SAMPLES = (1, 2)  # associated and unassociated
+PREMULTIPLIED, STRAIGHT = 1, 2  # kinds of alpha
 JPEG_COMPRESSIONS = (6, 7)
+FAX_COMPRESSIONS = (2, 3, 4)
+IMAGEJ_UNITS_PER_INCH = {"inch": 1, "cm": CM_PER_INCH, "mm": 10 * CM_PER_INCH} | dict.fromkeys(
+    ("um", "micron", "microns", "\\u00B5m"), 10_000 * CM_PER_INCH
+)
+FIRST_PRIVATE_TAG = 32768
 
 
 def _raise_errors(entry: logging.LogRecord) -> bool:
     """tifffile logs a broken tag or page and carries on, which would lose pages unnoticed."""
-    if entry.levelno >= logging.ERROR:
-        raise ValueError(entry.getMessage().rpartition("> ")[2])
+    message = entry.getMessage()
+    tag = re.search(r"TiffTag (\d+)", message)
+    if entry.levelno >= logging.ERROR and not (tag and int(tag[1]) >= FIRST_PRIVATE_TAG):
+        raise ValueError(message.rpartition("> ")[2])
     return False
 
 
@@ -41,10 +54,11 @@ class _Layout(NamedTuple):
 
     def record(self, data: bytes) -> Record:
         grey = np.ndarray(self.size, np.uint8, data, len(self.before))
-        return Record("TIFF", self.size, lambda: Pixels(grey.copy()), self.dpi)
+        return Record("TIFF", self.size, lambda: to_pixels(grey.copy()), self.dpi)
 
 
-# One scanner's files differ only in their pixels, and parsing tags is a tenth of an image's time.
+# One scanner's files differ only in their pixels. Comparing the rest takes 4 microseconds and
+# parsing it 110, where a small image's whole cost is under 1000.
 _recent_layouts: deque[_Layout] = deque(maxlen=4)
 
 
@@ -56,32 +70,44 @@ def _remember_if_plain(page: Any, data: bytes, dpi: float | None) -> None:
             _recent_layouts.appendleft(_Layout(data[:start], data[end:], page.shape, dpi))
 
 
-def records(data: bytes) -> list[Record]:
+def records(data: bytes, format: str) -> list[Record]:
     for layout in tuple(_recent_layouts):
         if layout.fits(data):
             return [layout.record(data)]
     tifffile.logger().addFilter(_raise_errors)
     try:
         pages: list[Any] = list(tifffile.TiffFile(io.BytesIO(data)).pages)
+        pages = [page for page in pages if not (page.is_reduced or page.is_mask)] or pages[:1]
+        if not pages:
+            raise ValueError("it has no pages")
+        # ImageJ names its unit in the first page's description, and leaves the unit tag at "none".
+        unit = re.search(r"^unit=(\S+)", pages[0].description, re.MULTILINE) if pages[0].is_imagej else None
+        stated = [_tags(page, IMAGEJ_UNITS_PER_INCH.get(unit[1]) if unit else None) for page in pages]
     finally:
         tifffile.logger().removeFilter(_raise_errors)
-    pages = [page for page in pages if not (page.is_reduced or page.is_mask)] or pages[:1]
-    if not pages:
-        raise ValueError("it has no pages")
+    scratch = cache(partial(bytearray, data))
     found = []
-    for number, page in enumerate(pages, 1):
-        orientation = int(page.tags.valueof(ORIENTATION_TAG, 1))
-        size = upright_size((page.imagelength, page.imagewidth), orientation)
-        unit = UNITS_PER_INCH.get(page.resolutionunit)
-        dpi = square_dpi(*page.resolution, per_inch=unit) if unit else None  # type: ignore[misc]
-        decode = partial(_decode, page, orientation, len(data))
-        found.append(Record("TIFF", size, decode, dpi, number if len(pages) > 1 else None))
-        if len(pages) == 1 and orientation == 1:
-            _remember_if_plain(page, data, dpi)
+    for number, (page, page_tags) in enumerate(zip(pages, stated, strict=True), 1):
+        decode = partial(_decode, page, len(data), scratch)
+        found.append(tags.picture(format, (page.imagelength, page.imagewidth), decode, page_tags))
+        found[-1].number = number if len(pages) > 1 else None
+    if len(pages) == 1 and stated[0].orientation == 1 and found[0].stored_size is None:
+        _remember_if_plain(pages[0], data, found[0].dpi)
     return found
 
 
-def _decode(page: Any, orientation: int, file_size: int) -> Pixels:
+def _tags(page: Any, imagej_per_inch: float | None) -> tags.Tags:
+    across, down = page.resolution
+    density = tags.scaled(across, down, tags.UNITS_PER_INCH.get(page.resolutionunit, imagej_per_inch))
+    exif = page.tags.valueof(tags.EXIF_DIRECTORY)
+    return tags.Tags(
+        int(page.tags.valueof(tags.ORIENTATION, 1)),
+        density if tags.X_RESOLUTION in page.tags else None,
+        tags.EXPOSURE_TIME in page.tags or (isinstance(exif, dict) and "ExposureTime" in exif),
+    )
+
+
+def _decode(page: Any, file_size: int, scratch: Callable[[], bytearray]) -> Pixels:
     # tifffile would fill missing strips with zeros.
     strips = list(zip(page.dataoffsets, page.databytecounts, strict=True))
     if any(not start or not length or start + length > file_size for start, length in strips) or (
@@ -90,26 +116,55 @@ def _decode(page: Any, orientation: int, file_size: int) -> Pixels:
         raise ValueError("part of the pixel data is missing")
     if page.imagedepth > 1:
         raise BadImage("a TIFF volume is not a picture")
-    samples = page.asarray(squeeze=False, maxworkers=1)[:, 0]
-    samples = samples[0] if len(samples) == 1 else np.moveaxis(samples[..., 0], 0, -1)
+    if page.compression not in tifffile.TIFF.DECOMPRESSORS:
+        raise BadImage(f"TIFF compression {page.compression!r} is not read; save it with LZW or none")
+    if page.compression in FAX_COMPRESSIONS:
+        samples = _decode_fax(page, scratch())[..., None]
+    else:
+        samples = page.asarray(squeeze=False, maxworkers=1)[:, 0]
+        samples = samples[0] if len(samples) == 1 else np.moveaxis(samples[..., 0], 0, -1)
     colours = samples.shape[-1] - len(page.extrasamples)
-    colour = samples[..., :colours]
-    alpha = [
-        to_8_bits(samples[..., colours + i, None])
-        for i, meaning in enumerate(page.extrasamples)
-        if meaning in ALPHA_SAMPLES
-    ]
-    if page.photometric == PHOTOMETRIC.PALETTE:
-        colour = to_8_bits(page.colormap.T)[colour[..., 0].astype(np.uint16)]
-    elif 1 < page.bitspersample < 8:
+    grey = _grey(page, samples[..., :colours])
+    for index, meaning in enumerate(page.extrasamples, colours):
+        if meaning in (PREMULTIPLIED, STRAIGHT):
+            return over_white(grey, samples[..., index], meaning == PREMULTIPLIED)
+    return Pixels(grey)
+
+
+def _decode_fax(page: Any, scratch: bytearray) -> NDArray[Any]:
+    """Through libtiff, as tifffile's own fax decoder returns some sound pages blank.
+
+    `scratch` is a copy of the file. Its header is pointed at this page, so that libtiff need not
+    walk through all the pages before it.
+    """
+    layout = page.parent.tiff
+    struct.pack_into(layout.offsetformat, scratch, layout.offsetsize, page.offset)
+    return imagecodecs.tiff_decode(scratch)
+
+
+def _grey(page: Any, colour: NDArray[Any]) -> Grey:
+    space, channels = page.photometric, colour.shape[-1]
+    if space == PHOTOMETRIC.PALETTE:
+        # Some writers put 8-bit colours in the palette's 16-bit entries.
+        palette = page.colormap.T >> (8 if page.colormap.max() > 255 else 0)
+        levels = luma(palette[None].astype(np.uint8))[0]
+        return to_8_bits(in_bands(lambda band: levels[band.astype(np.intp)], colour[..., 0]))
+    if 1 < page.bitspersample < 8:
         colour = colour * np.uint8(255 // (2**page.bitspersample - 1))
-    colour = to_8_bits(colour)
-    if page.photometric == PHOTOMETRIC.MINISWHITE:
-        colour = ~colour
-    elif page.photometric == PHOTOMETRIC.YCBCR:
-        colour = colour if page.compression in JPEG_COMPRESSIONS else colour[..., :1]
-    elif page.photometric not in (PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.RGB, PHOTOMETRIC.PALETTE):
-        raise BadImage(f"TIFF colour space {page.photometric!r} is not read; save it as grey or RGB")
-    if colour.shape[-1] not in (1, 3):
-        raise BadImage(f"a TIFF of {colour.shape[-1]} colour channels is neither grey nor RGB")
-    return to_pixels(upright(np.dstack([colour, alpha[0]]) if alpha else colour, orientation))
+    if space == PHOTOMETRIC.SEPARATED and channels == 4 and colour.dtype.kind == "u":
+        return to_8_bits(in_bands(_cmyk_luma, colour))
+    if space == PHOTOMETRIC.CIELAB or (
+        space == PHOTOMETRIC.YCBCR and page.compression not in JPEG_COMPRESSIONS
+    ):
+        return to_8_bits(colour[..., 0])
+    if space not in (PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.MINISWHITE, PHOTOMETRIC.RGB, PHOTOMETRIC.YCBCR):
+        raise BadImage(f"TIFF colour space {space!r} is not read; save it as grey or RGB")
+    if channels != 1 and channels < 3:
+        raise BadImage(f"a TIFF of {channels} colour channels is neither grey nor RGB")
+    grey = to_pixels(colour[..., :3]).grey
+    return ~grey if space == PHOTOMETRIC.MINISWHITE else grey
+
+
+def _cmyk_luma(inks: NDArray[Any]) -> Grey:
+    light = 1 - inks / np.float32(np.iinfo(inks.dtype).max)
+    return as_grey(luma(light[..., :3]) * light[..., 3] * 255)

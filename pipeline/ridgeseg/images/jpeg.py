@@ -1,0 +1,48 @@
+"""JPEG. Its frame header says which of three decoders it needs."""
+
+import re
+import struct
+from functools import partial
+
+import imagecodecs
+
+from ridgeseg.images import raster
+from ridgeseg.images.grey import to_pixels
+from ridgeseg.images.record import CM_PER_INCH, Pixels, Record
+from ridgeseg.images.tags import picture, read_exif, scaled
+
+SEGMENT = re.compile(rb"\xff([\xc0-\xcf\xda-\xfe])(..)", re.DOTALL)  # marker and length
+FRAMES = frozenset(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
+LOSSLESS_FRAME, SCAN, JFIF, EXIF = 0xC3, 0xDA, 0xE0, 0xE1
+END_OF_IMAGE = b"\xff\xd9"
+JFIF_UNITS_PER_INCH = {1: 1.0, 2: CM_PER_INCH}
+
+
+def records(data: bytes, format: str) -> list[Record]:
+    position, frame, density, exif = 2, None, None, None
+    while (segment := SEGMENT.search(data, position)) and segment[1][0] != SCAN:
+        marker, position = segment[1][0], segment.start(2) + int.from_bytes(segment[2])
+        body = data[segment.end() : position]
+        if marker in FRAMES:
+            frame = marker, *struct.unpack_from(">BHH", body)
+        elif marker == JFIF and body.startswith(b"JFIF\0") and len(body) >= 12:
+            unit, across, down = struct.unpack_from(">BHH", body, 7)
+            density = scaled(across, down, JFIF_UNITS_PER_INCH.get(unit))
+        elif marker == EXIF and body.startswith(b"Exif\0\0"):
+            exif = exif or body
+    if segment is None or frame is None:
+        raise ValueError("the header is unreadable")
+    kind, bits, height, width = frame
+    if kind != LOSSLESS_FRAME and bits == 8:
+        decode = partial(raster.decode, data, format)
+    else:
+        decode = partial(_decode_rare, data, position, kind)
+    return [picture(format, (height, width), decode, read_exif(exif), density)]
+
+
+def _decode_rare(data: bytes, scan_start: int, kind: int) -> Pixels:
+    if data.find(END_OF_IMAGE, scan_start) < 0:  # both decoders would make up the rest
+        raise ValueError("it has no end marker")
+    if kind == LOSSLESS_FRAME:  # NIST numbers its Huffman tables in a way that libjpeg refuses
+        return to_pixels(imagecodecs.jpegsof3_decode(data))
+    return to_pixels(imagecodecs.jpeg8_decode(data))  # 12 bits
