@@ -14,7 +14,7 @@ from ridgeseg.regions.geometry import box_around
 from ridgeseg.regions.grid import MM_PER_INCH, Grid, make_grid
 from ridgeseg.regions.layout import INDEXES, LEFT_SLAP, RIGHT_SLAP, THUMBS
 from ridgeseg.regions.outlining import outline_of, outline_of_all
-from ridgeseg.regions.pads import split_pads
+from ridgeseg.regions.pads import have_waist, split_pads
 from ridgeseg.regions.patch import Patch
 from ridgeseg.regions.region import Capture, Found, Region
 from ridgeseg.regions.slap import read_slap
@@ -180,7 +180,7 @@ def _recognised(scene: _Scene) -> list[Region]:
         return [scene.whole("palm")]
     if _is_slap(fingers) and not _leaves_prints_out(scene, fingers):
         return scene.regions("slap", fingers)
-    loose = [Found(tip.patch, tip.angle, None) for tip in loose_prints(scene.pads)]
+    loose = loose_prints(scene.pads)
     return scene.regions("card", loose) if _are_several(loose) else []
 
 
@@ -202,7 +202,8 @@ def _are_several(fingers: list[Found]) -> bool:
     largest = max((finger.patch.area for finger in fingers), default=0)
     shares = [LEAST_CUT_PARTNER if finger.patch.is_cut_off else LEAST_PARTNER for finger in fingers]
     enough = [max(share * largest, LEAST_PARTNER_MM2) for share in shares]
-    return sum(finger.patch.area >= least for finger, least in zip(fingers, enough, strict=True)) >= 2
+    whole = [finger for finger, least in zip(fingers, enough, strict=True) if finger.patch.area >= least]
+    return len(whole) > 2 or (len(whole) == 2 and have_waist(whole[0].patch, whole[1].patch))
 
 
 def _leaves_prints_out(scene: _Scene, fingers: list[Found]) -> bool:

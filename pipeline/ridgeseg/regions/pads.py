@@ -1,10 +1,14 @@
 """Splits a mask into pads: the rounded patches that single joints leave, parted at their necks."""
 
+import cmath
+import math
+
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from ridgeseg.arrays import Field, Mask
+from ridgeseg.methods.outline import SQUARE
 from ridgeseg.regions.geometry import finger_axes
 from ridgeseg.regions.grid import Grid
 from ridgeseg.regions.patch import Patch
@@ -14,6 +18,7 @@ NECK, SIDEWAYS_NECK = 0.8, 0.93
 LEAST_DEPTH_MM = 1.5
 LEAST_HOLE_MM2 = 8  # smaller bare spots are dry skin, not a gap between fingers
 RAGGED_CELLS = 0.25  # a dip this shallow comes from the grid itself
+WAIST = 0.85  # the share of their length along which two separate prints may touch
 STRETCH = 2.5
 MASK_DEPTH_SHARE = 0.2
 PEAK_WINDOW = np.ones((5, 5), np.uint8)
@@ -35,6 +40,16 @@ def part_sideways(pads: list[Patch], angle: float) -> list[Patch]:
     # The mask's own depth keeps a finger so dry that it is nearly all bare paper.
     depth += MASK_DEPTH_SHARE * _stretched_depth(inside, angle)
     return _basins(grid, depth, inside > 0, SIDEWAYS_NECK)
+
+
+def have_waist(first: Patch, second: Patch) -> bool:
+    """Whether two patches meet as two ovals do, if at all, rather than as the halves of a creased print."""
+    border = cv2.dilate(first.drawn(), SQUARE).ravel()[second.cells] > 0
+    if not border.any():
+        return True
+    along = -math.degrees(cmath.phase(second.centre - first.centre))
+    seam = np.ptp(second.part(border).upright(along).imag)
+    return seam < WAIST * min(np.ptp(patch.upright(along).imag) for patch in (first, second))
 
 
 def _basins(grid: Grid, depth: Field, inside: NDArray[np.bool_], neck: float) -> list[Patch]:

@@ -23,7 +23,8 @@ WIDEST_CREASE_MM = 2.5
 JOINT_ARCH, ARCH_WEIGHT, ARCH_EVIDENCE = 0.1, 22, (-2.5, 6.0)
 CLEAR_ARCH = 0.15
 SMALL_TIP_MM2, SIZE_WEIGHT = 110, 4
-BELOW_ANOTHER, TOP_CUT_OFF = -6.0, -1.0
+FULL_SIZE_MM2 = 160
+FULL_SIZE, BELOW_ANOTHER, TOP_CUT_OFF = 1.5, -7.0, -1.0  # log odds
 CUT_TOP_MM = 4
 COLUMN_SPREAD = 0.04  # allows for an error of a few degrees in a finger's angle
 
@@ -123,6 +124,8 @@ def _judged(patch: Patch, hand_angle: float, higher: list[Tip]) -> Tip:
     arch = patch.arch(angle)
     evidence = min(max(ARCH_WEIGHT * (arch - JOINT_ARCH), ARCH_EVIDENCE[0]), ARCH_EVIDENCE[1])
     evidence += SIZE_WEIGHT * min(0, math.log(patch.area / SMALL_TIP_MM2))
+    if patch.area > FULL_SIZE_MM2 and not patch.is_cut_off:
+        evidence += FULL_SIZE
     if patch.area > SMALL_TIP_MM2 and _top_is_cut_off(patch, angle):
         evidence = max(evidence, 0) + TOP_CUT_OFF  # its arch may lie outside the image
     if any(
