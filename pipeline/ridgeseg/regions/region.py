@@ -10,6 +10,7 @@ FLAGS = {
     "position-unknown": "Neither the record nor the layout says which finger this is.",
     "position-from-layout": "The record names no hand, so the position comes from how the prints lie.",
     "hand-in-doubt": "The fingers lie like those of the other hand, but the record's hand was kept.",
+    "direction-in-doubt": "The ridges fit as well the other way up, which would change the position.",
     "fingers-missing": "Fewer fingers were found than such a slap should hold.",
     "upside-down": "The finger points down the image.",
     "cut-off": "This finger of a slap or card runs off the edge of the image.",
