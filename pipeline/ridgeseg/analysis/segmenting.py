@@ -1,16 +1,24 @@
-"""Runs a recipe on one image: to 500 dpi, decide, post-process, back to the image's size."""
+"""Runs a recipe on one image: settle its resolution, go to 500 dpi, choose a model, decide, and come back."""
 
 from time import perf_counter
 from typing import NamedTuple
 
+import cv2
+import numpy as np
+
 from ridgeseg import models
+from ridgeseg.analysis.kind import is_latent
 from ridgeseg.analysis.recipe import Claims, Recipe, Resolution
-from ridgeseg.arrays import Grey, Mask
+from ridgeseg.analysis.settling import settle_resolution
+from ridgeseg.arrays import Field, Grey, Mask, Points
 from ridgeseg.images.record import Pixels
 from ridgeseg.images.resolution import resize_mask, to_working
 from ridgeseg.methods.decision import Decision
 from ridgeseg.methods.model import Model
+from ridgeseg.methods.outline import outlines
 from ridgeseg.methods.protocol import Setup
+
+__all__ = ["Outcome", "segment_pixels", "settle_resolution"]
 
 
 class Outcome(NamedTuple):
@@ -24,21 +32,70 @@ class Outcome(NamedTuple):
     latent: bool  # whether it was treated as one
     postprocess_seconds: float
 
+    @property
+    def uncertain(self) -> bool:
+        """Whether the method doubts its mask enough to ask for a look."""
+        return self.decision.confidence < self.decision.uncertain_below
 
-def settle_resolution(pixels: Pixels, claims: Claims) -> Resolution:
-    """The resolution at which `segment_pixels` takes this print."""
-    return claims.resolution
+    def probability(self) -> Field:
+        """Of fingerprint, as float32 at the image's size. A method without one gives its mask as 0 and 1."""
+        if self.decision.probability is None:
+            return (self.mask > 0).astype(np.float32)
+        return cv2.resize(self.decision.probability(), self.mask.shape[::-1]).clip(0, 1)
+
+    def other_candidates(self) -> list[Points]:
+        """Outlines, in the image's pixels, of a latent's readable prints other than the mask's own."""
+        others = self.decision.candidates()[1:] if self.decision.candidates else []
+        pieces = (outlines(resize_mask(other, self.mask.shape)) for other in others)
+        return [max(found, key=cv2.contourArea).reshape(-1, 2) for found in pieces if found]
+
+
+class _Attempt(NamedTuple):
+    """One model's answer, at the size that the method saw."""
+
+    model: Model | None
+    decision: Decision
+    mask: Mask
+    postprocess_seconds: float
 
 
 def segment_pixels(pixels: Pixels, claims: Claims, recipe: Recipe) -> Outcome:
-    """Segment one print."""
-    latent = bool(claims.latent)
-    model = recipe.model or models.default_for(recipe.method.name, claims.database, latent)
+    """Segment one print.
+
+    Parameters:
+        pixels: The print, at any resolution.
+        claims: What its file, name or manifest row says. Only what the user gave is beyond doubt.
+        recipe: The method, and the model if the user chose one.
+
+    Raises:
+        BadImage: The print would be over the size limit at 500 dpi, or a user's method answered wrongly.
+    """
+    resolution = settle_resolution(pixels, claims)
+    method, latent = recipe.method.name, bool(claims.latent)
+    kind_is_open = not recipe.model and not claims.latent_is_given and models.LATENT in models.shipped(method)
+    model = recipe.model or models.default_for(method, claims.database, latent and not kind_is_open)
     native = model is not None and model.description.get("native_resolution", False)
-    working = pixels.grey if native else to_working(pixels.grey, claims.resolution.dpi)
-    decision = recipe.method.decide(working, Setup(model, recipe.parameters, recipe.seed))
-    decided = perf_counter()
-    mask = resize_mask(decision.postprocessed() if recipe.postprocess else decision.raw(), pixels.grey.shape)
+    working = pixels.grey if native else to_working(pixels.grey, resolution.dpi)
+
+    attempt = _attempt(working, model, recipe)
+    if kind_is_open:
+        general_mask = attempt.mask if recipe.postprocess else attempt.decision.postprocessed()
+        latent = is_latent(working, general_mask, hinted=latent)
+        if latent:
+            attempt = _attempt(working, models.default_for(method, latent=True), recipe)
+    elif recipe.model and recipe.model.description.get("one_patch", False):
+        latent = True
+
+    mask = resize_mask(attempt.mask, pixels.grey.shape)
     if pixels.opaque is not None:
         mask = mask & pixels.opaque
-    return Outcome(mask, decision, working, claims.resolution, model, latent, perf_counter() - decided)
+    return Outcome(
+        mask, attempt.decision, working, resolution, attempt.model, latent, attempt.postprocess_seconds
+    )
+
+
+def _attempt(working: Grey, model: Model | None, recipe: Recipe) -> _Attempt:
+    decision = recipe.method.decide(working, Setup(model, recipe.parameters, recipe.seed))
+    decided = perf_counter()
+    mask = decision.postprocessed() if recipe.postprocess else decision.raw()
+    return _Attempt(model, decision, mask, perf_counter() - decided)

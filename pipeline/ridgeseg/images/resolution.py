@@ -28,14 +28,27 @@ def choose_dpi(given: float | None, database: float | None, tag: float | None) -
     return WORKING_DPI, "default"
 
 
+def working_size(size: Size, dpi: float) -> Size:
+    """The size at 500 dpi of an image that has `size` at `dpi`."""
+    height, width = size
+    return max(1, round(height * WORKING_DPI / dpi)), max(1, round(width * WORKING_DPI / dpi))
+
+
 def to_working(image: Grey, dpi: float) -> Grey:
+    """The image at 500 dpi; raises `BadImage` if that is over the size limit."""
     if dpi == WORKING_DPI:
         return image
-    height, width = (max(1, round(side * WORKING_DPI / dpi)) for side in image.shape)
+    height, width = working_size(image.shape, dpi)
     check_size((height, width))
-    # Area averaging is slow at odd ratios, and needed only where bilinear would skip pixels.
-    averaging = cv2.INTER_AREA if dpi >= 2 * WORKING_DPI else cv2.INTER_LINEAR
-    return cv2.resize(image, (width, height), interpolation=averaging)
+    # Bilinear resampling skips pixels when it more than halves, and area averaging is slow at odd ratios.
+    while dpi >= 2 * WORKING_DPI and min(image.shape) > 1:
+        image, dpi = halved(image), dpi / 2
+    return cv2.resize(image, (width, height))
+
+
+def halved(image: Grey) -> Grey:
+    """Each 2x2 square's mean. The image needs two rows and two columns."""
+    return cv2.resize(image, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
 
 
 def resize_mask(mask: Mask, size: Size) -> Mask:

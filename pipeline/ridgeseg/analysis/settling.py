@@ -1,0 +1,65 @@
+"""Settles a print's resolution: a claim stands unless the ridges clearly contradict it."""
+
+import math
+
+from ridgeseg.analysis.glance import Periods, ridges_fit
+from ridgeseg.analysis.recipe import Claims, Resolution
+from ridgeseg.analysis.ridge_search import MOST_ENLARGED_PIXELS, estimate_dpi
+from ridgeseg.analysis.spectrum import USUAL_PERIOD
+from ridgeseg.arrays import WORKING_DPI, Size
+from ridgeseg.catalog.naming import DATABASE_DPI
+from ridgeseg.images.record import Pixels
+from ridgeseg.images.resolution import working_size
+
+# Ridge periods in pixels, once a print is brought from its claimed resolution to 500 dpi. Real prints
+# run from 6.1 to 14.3, so only a period beyond these limits contradicts a claim.
+FINEST, COARSEST = 5.3, 14.7
+COARSEST_IF_LARGE = 13.3  # the coarsest come from small sensors; a large picture is more often 1000 dpi
+LARGE_PIXELS = 1_000_000
+COARSEST_IF_DOUBTFUL = 12.4
+DOUBTFUL_TAGS = (300, 350)  # cameras and editors write these unasked
+
+SCANNER_DPI, NEAR_SCANNER = 1000, 1.35  # nine estimates in ten are within this ratio of the truth
+
+
+def settle_resolution(pixels: Pixels, claims: Claims) -> Resolution:
+    """The resolution at which a print is segmented, whatever the method.
+
+    It is the claimed one if the user gave it, if the ridges fit it, or if there are no ridges.
+    Otherwise it is the known database's if they fit that, or else one whose source is "estimated".
+    """
+    grey, claimed = pixels.grey, claims.resolution
+    if claimed.is_given:
+        return claimed
+    if _is_oversized(grey.shape, claimed.dpi):
+        claimed = Resolution()
+    if ridges_fit(grey, claimed.dpi, _believed_periods(grey.shape, claimed.dpi)):
+        return claimed
+
+    estimate = estimate_dpi(grey)
+    if estimate is None or _is_oversized(grey.shape, estimate):
+        return claimed
+    candidates = [claimed]
+    if claims.database in DATABASE_DPI:
+        candidates.append(Resolution(DATABASE_DPI[claims.database], "database"))
+    # Nearly all prints are taken at 500 or 1000 dpi, which says more than one finger's ridges can.
+    candidates.append(Resolution(WORKING_DPI, "estimated"))
+    for candidate in candidates:
+        finest, coarsest = _believed_periods(grey.shape, candidate.dpi)
+        if finest <= USUAL_PERIOD * estimate / candidate.dpi <= coarsest:
+            return candidate
+    if 1 / NEAR_SCANNER <= estimate / SCANNER_DPI <= NEAR_SCANNER:
+        return Resolution(SCANNER_DPI, "estimated")
+    return Resolution(round(estimate / 10) * 10, "estimated")
+
+
+def _believed_periods(size: Size, dpi: float) -> Periods:
+    if dpi in DOUBTFUL_TAGS:
+        return FINEST, COARSEST_IF_DOUBTFUL
+    is_large = size[0] * size[1] * (WORKING_DPI / dpi) ** 2 >= LARGE_PIXELS
+    return FINEST, COARSEST_IF_LARGE if is_large else COARSEST
+
+
+def _is_oversized(size: Size, dpi: float) -> bool:
+    """Whether so low a resolution would enlarge the image beyond any card or page."""
+    return dpi < WORKING_DPI and math.prod(working_size(size, dpi)) > MOST_ENLARGED_PIXELS
