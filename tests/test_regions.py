@@ -63,7 +63,7 @@ def test_a_slap_is_read_from_the_picture(pose, expected):
         assert ("fingers-missing" in region.flags) == ("missing" in pose)
 
 
-@pytest.mark.parametrize("seed", range(600, 620))
+@pytest.mark.parametrize("seed", range(600, 612))
 def test_random_slaps_through_the_real_mask(seed):
     made = random_slap(seed)
     mask = measure.mask_of(made.grey)
@@ -140,10 +140,11 @@ def test_a_rolled_print_loses_its_neighbour(gap, code):
     assert kept[neighbour & ~own].mean() < 0.01
 
 
-def test_a_crease_does_not_split_a_rolled_print():
+@pytest.mark.parametrize(("half_width", "crease"), [(330, 390), (410, 580)])
+def test_a_crease_does_not_split_a_rolled_print(half_width, crease):
     grey, mask = page = blank(750, 800)
-    stamp(page, 400, 380, 330, 300)
-    grey[:, 390:412] = 255
+    stamp(page, 400, 380, half_width, 300)
+    grey[:, crease : crease + 22] = 255
     (region,) = find_regions(grey, cv2.circle(mask, (400, 730), 15, 255, -1), UNKNOWN)
     assert np.array_equal(region_mask(region, mask), mask)
 

@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ridgeseg.arrays import Field, Mask
-from ridgeseg.methods.outline import SQUARE
 from ridgeseg.regions.geometry import finger_axes
 from ridgeseg.regions.grid import Grid
 from ridgeseg.regions.patch import Patch
@@ -44,7 +43,7 @@ def part_sideways(pads: list[Patch], angle: float) -> list[Patch]:
 
 def have_waist(first: Patch, second: Patch) -> bool:
     """Whether two patches meet as two ovals do, if at all, rather than as the halves of a creased print."""
-    border = cv2.dilate(first.drawn(), SQUARE).ravel()[second.cells] > 0
+    border = second.touching(first)
     if not border.any():
         return True
     along = -math.degrees(cmath.phase(second.centre - first.centre))

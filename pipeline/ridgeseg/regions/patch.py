@@ -10,10 +10,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from ridgeseg.arrays import Mask
+from ridgeseg.methods.outline import SQUARE
 from ridgeseg.regions.grid import Grid
 
 CUT_OFF_MM = 6
@@ -80,6 +82,10 @@ class Patch:
         cells = np.zeros(self.grid.covered.shape, np.uint8)
         cells.ravel()[self.cells] = 1
         return cells
+
+    def touching(self, other: "Patch") -> NDArray[np.bool_]:
+        """(n,): which of its cells are next to one of the other's."""
+        return cv2.dilate(other.drawn(), SQUARE).ravel()[self.cells] > 0
 
     def upright(self, angle: float) -> NDArray[Any]:
         """(n,) complex: its places, after standing a finger at this angle upright."""

@@ -11,6 +11,7 @@ from ridgeseg.regions.tips import CLEAR_ARCH
 
 EDGE_MM = 2  # a scan's border, or a box's printed line, can keep the mask from the very edge
 LEAST_PRINT_WIDTH_MM = 12
+WAIST = 0.75  # the share of its length along which a neighbour may touch
 LARGEST_NEIGHBOUR = 0.75  # as a share of the print's own area
 CLEAR_ELONGATION, CLEAR_TILT, LEAST_OVAL_MM2 = 0.3, 20, 150  # 0.3 is an oval of about 4 to 3
 
@@ -30,7 +31,7 @@ def neighbours(grid: Grid) -> list[Patch]:
     # Joined up again, because a ragged neighbour is several pads, and not all reach the edge.
     count, labels = cv2.connectedComponents(Patch.joined(others).drawn())
     pieces = [Patch(grid, np.flatnonzero(labels == number)) for number in range(1, count)]
-    return [piece for piece in pieces if _reaches_edge(piece)]
+    return [piece for piece in pieces if _reaches_edge(piece) and _stands_clear(piece)]
 
 
 def _lies_apart(pad: Patch, own: Patch) -> bool:
@@ -43,6 +44,23 @@ def _reaches_edge(patch: Patch) -> bool:
     """Whether it comes near the image's left, right or top edge."""
     x, y, width = patch.places.real, patch.places.imag, patch.grid.covered.shape[1] * patch.grid.mm
     return min(x.min(), width - x.max(), y.min()) < EDGE_MM
+
+
+def _stands_clear(patch: Patch) -> bool:
+    """Whether it touches the rest of the mask at a waist, if at all.
+
+    A slice of the print itself, parted by a crease or a pale streak, is joined along all its length.
+    """
+    rest = Patch(patch.grid, np.setdiff1d(np.flatnonzero(patch.grid.covered), patch.cells))
+    seam = patch.touching(rest)
+    if not seam.any():
+        return True
+    length = np.ptp(patch.places.imag)
+    contact = patch.places[seam]
+    return (
+        length > LEAST_PRINT_WIDTH_MM
+        and np.hypot(np.ptp(contact.real), np.ptp(contact.imag)) < WAIST * length
+    )
 
 
 def clear_tilt(outline: Points, mm_per_pixel: float) -> float | None:
