@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from statistics import median
 
 import cv2
 import numpy as np
@@ -44,11 +45,14 @@ ROLLED_OR_INKED = (1, 2, 3)  # impression types
 
 # The longest side of a mask, in millimetres.
 TOO_SMALL_FOR_TWO, LARGEST_ROLLED, LARGEST_SLAP = 27, 55, 120
+LARGEST_PAGE = 600  # of the image; more means a wrong resolution, and a search that would take minutes
 LARGEST_SENSOR_MM = 34  # a larger image of one finger was probably cut from a card
-LEAST_PALM_MM2 = 2000
+LARGEST_ROLLED_MM2, LEAST_PALM_MM2 = 1400, 2000
 WIDEST_PLAIN_MM = 24
 NOTCH_MM = 2
-LEAST_PARTNER, LEAST_CUT_PARTNER, LEAST_PARTNER_MM2 = 0.35, 0.55, 70
+# A second print counts from this share of the largest one's area, or this if the image's edge cuts it.
+LEAST_PARTNER, LEAST_CUT_PARTNER = 0.35, 0.55
+LEAST_PARTNER_MM2 = 70
 
 
 def find_regions(grey: Grey, mask: Mask, capture: Capture, candidates: Sequence[Points] = ()) -> list[Region]:
@@ -71,13 +75,17 @@ def find_regions(grey: Grey, mask: Mask, capture: Capture, candidates: Sequence[
         return _latent(scene, candidates)
     if code in PALMS_AND_SOLES:
         return [scene.whole("palm")]
-    if code == JOINTS_OF_ONE_FINGER:
+    if code == JOINTS_OF_ONE_FINGER or max(mask.shape) * scene.mm > LARGEST_PAGE:
         return [scene.whole("single")]
     if code in GROUPS:
         return scene.regions("slap", read_slap(scene.pads, GROUPS[code])) or [scene.whole("single")]
     if scene.span < (LARGEST_ROLLED if code in ONE_FINGER else TOO_SMALL_FOR_TWO) or scene.is_one_oval:
         return [_single(scene)]
-    return _recognised(scene) or [_single(scene)]
+    regions = _recognised(scene)
+    # It takes more than a second patch to overrule a record that names one finger.
+    if not regions or (code in ONE_FINGER and len(regions) < 3):
+        return [_single(scene)]
+    return regions
 
 
 class _Scene:
@@ -175,7 +183,7 @@ def _recognised(scene: _Scene) -> list[Region]:
     """The regions of a card, a palm, a slap or a page of prints; none if there is just one print."""
     if scene.span > LARGEST_SLAP and (on_card := read_card(scene.pads)):
         return scene.regions("card", on_card)
-    fingers = read_slap(scene.pads, None) if scene.span <= LARGEST_SLAP else []
+    fingers = read_slap(scene.pads, None)
     if _is_palm(scene, fingers):
         return [scene.whole("palm")]
     if _is_slap(fingers) and not _leaves_prints_out(scene, fingers):
@@ -187,14 +195,17 @@ def _recognised(scene: _Scene) -> list[Region]:
 def _is_palm(scene: _Scene, fingers: list[Found]) -> bool:
     """Whether the mask has a piece too large for a print, which is not just prints that touch."""
     areas = [cv2.contourArea(piece) * scene.mm**2 for piece in scene.pieces]
-    if max(areas) < LEAST_PALM_MM2 or sum(is_fingertip(f.patch, f.angle) for f in fingers) >= 3:
+    if max(areas) < LEAST_PALM_MM2:
+        return False
+    if scene.span <= LARGEST_SLAP and sum(is_fingertip(f.patch, f.angle) for f in fingers) >= 3:
         return False
     prints = [tip.patch.area for tip in loose_prints(scene.pads) if is_fingertip(tip.patch, tip.angle)]
-    return sum(area for area in prints if area < LEAST_PALM_MM2 * 0.7) < sum(areas) / 2
+    return sum(area for area in prints if area < LARGEST_ROLLED_MM2) < sum(areas) / 2
 
 
 def _is_slap(fingers: list[Found]) -> bool:
-    return _are_several(fingers) and np.median([f.patch.width(f.angle) for f in fingers]) < WIDEST_PLAIN_MM
+    """Whether these are several prints, and plain rather than rolled."""
+    return _are_several(fingers) and median(f.patch.width(f.angle) for f in fingers) < WIDEST_PLAIN_MM
 
 
 def _are_several(fingers: list[Found]) -> bool:

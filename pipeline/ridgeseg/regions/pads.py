@@ -15,6 +15,7 @@ from ridgeseg.regions.patch import Patch
 # Two pads are apart if the way between them narrows to this share of the smaller.
 NECK, SIDEWAYS_NECK = 0.8, 0.93
 LEAST_DEPTH_MM = 1.5
+MOST_PADS = 200  # the largest are kept; a card has about 50
 LEAST_HOLE_MM2 = 8  # smaller bare spots are dry skin, not a gap between fingers
 RAGGED_CELLS = 0.25  # a dip this shallow comes from the grid itself
 WAIST = 0.85  # the share of their length along which two separate prints may touch
@@ -60,7 +61,8 @@ def _basins(grid: Grid, depth: Field, inside: NDArray[np.bool_], neck: float) ->
     labels = watershed(-depth, _cores(depth, LEAST_DEPTH_MM / grid.mm, neck), mask=inside)
     thin = label(inside & (labels == 0))
     labels = np.where(thin > 0, thin + labels.max(), labels)
-    return [Patch(grid, np.ravel_multi_index(pad.coords.T, labels.shape)) for pad in regionprops(labels)]
+    pads = [Patch(grid, np.ravel_multi_index(pad.coords.T, labels.shape)) for pad in regionprops(labels)]
+    return sorted(pads, key=lambda pad: -pad.area)[:MOST_PADS]
 
 
 def _without_small_holes(grid: Grid) -> Mask:

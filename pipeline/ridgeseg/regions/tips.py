@@ -9,8 +9,9 @@ from ridgeseg.regions.pads import part_sideways
 from ridgeseg.regions.patch import Patch, axis_angle, turn
 
 WIDEST_FINGER_MM = 20  # a wider pad may be two fingers; a thumb survives the attempt to part it
+WIDEST_THUMB_MM = 23
 UPRIGHT_PULL = 8  # mm^2 of elongation: decides the axis only where the pads are round
-FULL_VOTE_MM2 = 250
+FULL_VOTE_MM2 = 250  # smaller pads have much less say in the axis
 LEAST_TIP_MM2 = 30
 WIDEST_FAN = 40  # degrees between a finger and its hand
 HAND_PULL = 0.08  # the elongation at which a finger's own axis counts as much as its hand's
@@ -20,11 +21,15 @@ USUAL_WIDTH_MM, USUAL_LENGTH_MM, LENGTH_GROWTH = 14, 24, 0.5
 SHORTER_BY, LONGER_BY = 0.5, 0.33  # shares of that length which cost as much as cutting through skin
 WIDEST_CREASE_MM = 2.5
 
-JOINT_ARCH, ARCH_WEIGHT, ARCH_EVIDENCE = 0.1, 22, (-2.5, 6.0)
 CLEAR_ARCH = 0.15
-SMALL_TIP_MM2, SIZE_WEIGHT = 110, 4
-FULL_SIZE_MM2 = 160
-FULL_SIZE, BELOW_ANOTHER, TOP_CUT_OFF = 1.5, -7.0, -1.0  # log odds
+SMALL_TIP_MM2, FULL_SIZE_MM2 = 110, 160
+
+# The evidence for a fingertip, in log odds.
+JOINT_ARCH, ARCH_WEIGHT, ARCH_EVIDENCE = 0.1, 22, (-2.5, 6.0)  # its zero, slope and limits
+SIZE_WEIGHT = 4
+FULL_SIZE, BELOW_ANOTHER, TOP_CUT_OFF = 1.5, -7.0, -1.0
+LEAST_COVER = -3.0  # with less, a patch does not make those below it lower joints
+
 CUT_TOP_MM = 4
 COLUMN_SPREAD = 0.04  # allows for an error of a few degrees in a finger's angle
 
@@ -44,7 +49,7 @@ def is_fingertip(patch: Patch, angle: float, least_arch: float = CLEAR_ARCH) -> 
 
 def hand_axis(pads: list[Patch]) -> float:
     """The angle along which the fingers lie, from -90 to 90 degrees: each joint is longer than wide."""
-    single = [pad for pad in pads if pad.least_width < WIDEST_FINGER_MM * 1.15]
+    single = [pad for pad in pads if pad.least_width < WIDEST_THUMB_MM]
     # A pad that the image's edge cut is long in the direction of that edge.
     votes = (
         pad.elongation * min(pad.area, FULL_VOTE_MM2) ** 2 / FULL_VOTE_MM2 * _wholeness(pad) for pad in single
@@ -120,6 +125,7 @@ def _top_joint(finger: Patch, angle: float) -> Patch:
 
 
 def _judged(patch: Patch, hand_angle: float, higher: list[Tip]) -> Tip:
+    """A patch with the evidence for it, given the tips that were found above it."""
     angle = own_angle(patch, hand_angle)
     arch = patch.arch(angle)
     evidence = min(max(ARCH_WEIGHT * (arch - JOINT_ARCH), ARCH_EVIDENCE[0]), ARCH_EVIDENCE[1])
@@ -128,11 +134,9 @@ def _judged(patch: Patch, hand_angle: float, higher: list[Tip]) -> Tip:
         evidence += FULL_SIZE
     if patch.area > SMALL_TIP_MM2 and _top_is_cut_off(patch, angle):
         evidence = max(evidence, 0) + TOP_CUT_OFF  # its arch may lie outside the image
-    if any(
-        lies_below(patch, tip.patch, (tip.angle + hand_angle) / 2)
-        for tip in higher
-        if tip.patch.area > SMALL_TIP_MM2 * 0.7
-    ):
+    # A scrap above a finger, such as the end of a print in a card's next row, is not its tip.
+    above = [tip for tip in higher if tip.evidence > LEAST_COVER and 2 * tip.patch.area > patch.area]
+    if any(lies_below(patch, tip.patch, (tip.angle + hand_angle) / 2) for tip in above):
         evidence += BELOW_ANOTHER
     return Tip(patch, angle, evidence)
 
