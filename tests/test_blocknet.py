@@ -1,3 +1,4 @@
+import cv2
 import numpy as np
 import pytest
 
@@ -5,12 +6,12 @@ import ridgeseg
 from fvc_data import by_database, load_fvc
 from hard_cases import CHANGES, blanks
 from ridgeseg import models
-from ridgeseg.analysis.recipe import Claims, Recipe, Resolution
-from ridgeseg.analysis.segmenting import segment_pixels
+from ridgeseg.api import analyse
+from ridgeseg.arrays import as_grey, as_mask
 from ridgeseg.evaluation.measures import compare
-from ridgeseg.evaluation.shape import describe
-from ridgeseg.images.record import Pixels
-from ridgeseg.methods.blocknet import UNCERTAIN_BELOW, block_logits
+from ridgeseg.methods import lifts
+from ridgeseg.methods.blocknet import block_logits
+from ridgeseg.methods.confidence import expected_iou
 from ridgeseg.synthetic.clutter import HELD_OUT_KINDS, Sheets
 from ridgeseg.synthetic.latents import Latents
 from ridgeseg.synthetic.prints import Conditions, random_print
@@ -48,32 +49,46 @@ def test_tiles_give_the_same_logits_as_the_whole_image(sample):
     np.testing.assert_allclose(block_logits(page, model, tile=512), block_logits(page, model), atol=1e-3)
 
 
-def test_confidence_falls_as_the_print_drowns(sample):
-    noise = np.random.default_rng(0).normal(0, 14, sample[0].shape)
-    drowned = (200 + 0.05 * (sample[0] - 200.0) + noise).astype(np.uint8)
-    clear, doubtful = (
-        segment_pixels(
-            Pixels(i), Claims(Resolution(500, "option")), Recipe.checked("blocknet", "general")
-        ).decision.confidence
-        for i in (sample[0], drowned)
+def test_confidence_follows_the_mask_as_the_print_drowns(sample):
+    image, truth = sample
+    noise = np.random.default_rng(0).normal(0, 14, image.shape)
+    drowned = [as_grey(200 + contrast * (image - 240.0) + noise) for contrast in (1, 0.3, 0.06, 0.04, 0.02)]
+    found = [analyse(image, model="general", dpi=500) for image in drowned]
+    overlaps = [compare(as_mask(each.mask), truth)["iou"] for each in found]
+    assert overlaps[0] > 0.95 > 0.8 > overlaps[-1]
+    for each, overlap in zip(found, overlaps, strict=True):
+        if overlap > 0.95:
+            assert (each.flags, each.confidence) == ((), pytest.approx(overlap, abs=0.03))
+        elif overlap < 0.8:
+            assert each.flags
+
+
+def test_an_empty_mask_is_trusted_only_on_a_featureless_image(sample):
+    far_too_small = cv2.resize(np.tile(sample[0], (2, 4)), None, fx=0.1, fy=0.1, interpolation=cv2.INTER_AREA)
+    blank, hand = (
+        analyse(image, model="general", dpi=500)
+        for image in (blanks((300, 300))["slight noise"], far_too_small)
     )
-    assert doubtful < UNCERTAIN_BELOW < clear
+    assert (blank.flags, blank.confidence) == (("empty",), 1)
+    assert hand.flags == ("empty", "uncertain")
+    assert hand.confidence < 0.5
 
 
-def test_flags():
-    mask = np.zeros((400, 400), np.uint8)
-    assert describe(mask, 500)["flags"] == "empty"
-    mask[10:60, 20:80] = 255
-    assert describe(mask, 500, uncertain=True)["flags"] == "tiny,uncertain"
-    assert [describe(mask, 500)[f"bbox_{part}"] for part in ("x", "y", "width", "height")] == [
-        20,
-        10,
-        60,
-        50,
-    ]
-    mask[150:, 150:] = 255
-    assert describe(mask, 500)["flags"] == "fragmented"
-    assert describe(mask[100:, 100:], 500)["flags"] == ""
+def test_expected_iou_of_four_cells():
+    chances, kept = np.array([[1, 0.5, 0.5, 0]], np.float32), np.array([[1, 1, 0, 0]], np.uint8)
+    assert expected_iou(chances, kept) == pytest.approx(1.5 / 2.5)
+
+
+def test_prints_on_a_lift_are_ranked_by_size_times_clarity():
+    scores = np.full((96, 100), -5, np.float32)
+    for left, side, clarity in ((2, 24, 1), (30, 18, 6), (52, 18, 3), (80, 8, 9)):
+        scores[10 : 10 + side, left : left + side] = clarity
+    scores[15, 48:52] = 0.5  # a thread of ridges does not make two prints one
+    meant = np.zeros(scores.shape, np.uint8)
+    meant[10:28, 52:70] = 1
+    assert [cv2.boundingRect(cells)[0] for cells in lifts.other_prints(scores, meant)] == [30, 2]
+    scores[15, 48:52] = -5
+    assert cv2.boundingRect(lifts.meant_print(scores)) == (30, 10, 18, 18)
 
 
 def test_the_latent_model_finds_the_patch_in_clutter_that_it_never_saw(prints):

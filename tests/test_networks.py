@@ -7,7 +7,7 @@ import pytest
 import ridgeseg
 from ridgeseg import models
 from ridgeseg.methods import blocknet
-from ridgeseg.methods.network_model import NetworkModel
+from ridgeseg.methods.network_model import NetworkModel, network_input
 from support import cli, put, read, rows
 
 needs_torch = pytest.mark.skipif(
@@ -22,7 +22,7 @@ def test_the_exported_network_computes_what_was_trained(sample):
     from ridgeseg.training.network import Network, Shape, from_onnx, to_onnx
 
     torch.manual_seed(0)
-    network, half = Network(Shape()), torch.from_numpy(blocknet.network_input(sample[0], 6))[None, None]
+    network, half = Network(Shape()), torch.from_numpy(network_input(sample[0], 6)).float()[None, None]
     network(half)  # moves the batch norms off their starting values
     data = to_onnx(network, {"format_version": 1, "method": "blocknet"})
     shipped_path = blocknet.block_logits(sample[0], NetworkModel("", data))

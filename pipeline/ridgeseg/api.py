@@ -131,11 +131,11 @@ def analyse(
     # The caller may reuse the array, as for a camera's next frame, before reading `regions`.
     pixels = pixels._replace(grey=pixels.grey.copy())
     outcome = segment_pixels(pixels, _claims_of(dpi), recipe)
-    flags = describe(outcome.mask, outcome.resolution.dpi, outcome.uncertain)["flags"]
+    flags = describe(outcome.mask, outcome.resolution.dpi, outcome.uncertain).flags
     return Analysis(
         mask=outcome.mask > 0,
         confidence=outcome.decision.confidence,
-        flags=tuple(flags.split(",")) if flags else (),
+        flags=flags,
         dpi=outcome.resolution.dpi,
         dpi_source=outcome.resolution.source,
         model=outcome.model.name if outcome.model else None,

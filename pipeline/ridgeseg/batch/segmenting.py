@@ -67,7 +67,8 @@ class _MaskJob(Job):
         read = perf_counter()
         mask, decided = self.mask_of(item, pixels, columns)
         drawn = perf_counter()
-        columns |= describe(mask, dpi, columns.pop("uncertain", False))
+        shape = describe(mask, dpi, columns.pop("uncertain", False))
+        columns |= shape._asdict() | {"flags": ",".join(shape.flags)}
         truth = self.reader.truth_mask(item.truth, mask.shape) if item.truth else None
         if truth is not None:
             columns |= compare(mask, truth)

@@ -12,7 +12,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from ridgeseg.arrays import Grey, Mask, Points
-from ridgeseg.methods.blocknet import network_input, padded_size
+from ridgeseg.methods.network_model import network_input, padded_size
 from ridgeseg.storage import open_folder
 from ridgeseg.training.network import Network
 
@@ -55,7 +55,7 @@ def _tensors(batch: list[tuple[Grey, Mask]], filter_size: int) -> tuple[Tensor, 
         targets.append(cv2.resize(padded, (columns, rows), interpolation=cv2.INTER_AREA))
     real = torch.zeros(rows, columns)
     real[: -(-height // LOSS_CELL), : -(-width // LOSS_CELL)] = 1
-    inputs = np.stack([network_input(image, filter_size) for image, _ in batch])
+    inputs = np.stack([network_input(image, filter_size) for image, _ in batch]).astype(np.float32)
     return torch.from_numpy(inputs)[:, None], torch.from_numpy(np.stack(targets))[:, None] / 255, real
 
 
