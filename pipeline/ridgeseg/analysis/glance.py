@@ -4,14 +4,15 @@ from functools import lru_cache
 
 import cv2
 
-from ridgeseg.analysis.spectrum import CLEAR_FROM, PATCH, Wave, strongest_wave
+from ridgeseg.analysis.spectrum import PATCH, Wave, strongest_wave
 from ridgeseg.arrays import WORKING_DPI, Grey, Size
 
 Periods = tuple[float, float]  # the shortest and longest, in pixels at 500 dpi
 
 TYPICAL = (6.2, 11.7)  # so far from either limit that the rest of a finger cannot be beyond them
 LONGEST_WAVE = 24  # a longer one is an edge or shading, which says nothing about ridges
-NOISE_CLARITY = 0.01
+STRAY = 1.07  # parts of a finger are this much coarser than the whole
+NOISE_CLARITY, FULL_CLARITY = 0.01, 0.03  # a wave has no vote, and a whole one
 PATCHES_PER_VOTE, MOST_VOTES = 80, 6  # a larger picture holds more that is not the print
 DOUBT = -3  # votes at which to give up
 MOST_WAVES, MOST_PLACES = 24, 400
@@ -31,7 +32,9 @@ def ridges_fit(grey: Grey, dpi: float, believed: Periods) -> bool:
         wave = strongest_wave(patch if side == PATCH else _resampled(patch))
         if wave is None:
             continue
-        votes, seen = votes + _vote(wave, believed), seen + 1
+        seen += 1
+        vote = _vote(wave, believed)
+        votes += vote if needed == 1 else _in_a_scene(vote, wave)
         if votes >= needed or votes <= DOUBT or seen == MOST_WAVES:
             break
     return votes >= needed
@@ -41,11 +44,16 @@ def _vote(wave: Wave, believed: Periods) -> float:
     """From 1, for clear ridges of typical spacing, to -1, for clear ones that contradict the claim."""
     if wave.period > LONGEST_WAVE or wave.clarity < NOISE_CLARITY:
         return 0
-    weight = min(1, (wave.clarity - NOISE_CLARITY) / (CLEAR_FROM - NOISE_CLARITY))
-    if not believed[0] < wave.period < believed[1]:
-        return -weight
-    # Scan lines, JPEG blocks and text lie on the axes.
-    return weight if TYPICAL[0] < wave.period < TYPICAL[1] and not wave.on_axis else weight / 2
+    weight = min(1, (wave.clarity - NOISE_CLARITY) / (FULL_CLARITY - NOISE_CLARITY))
+    finest, coarsest = believed
+    if not finest < wave.period < coarsest:
+        return -weight / 3 if coarsest <= wave.period < coarsest * STRAY else -weight
+    return weight if TYPICAL[0] < wave.period < TYPICAL[1] else weight / 2
+
+
+def _in_a_scene(vote: float, wave: Wave) -> float:
+    """A large picture may hold other fine patterns, so dissent counts double, and text not at all."""
+    return 0 if wave.on_axis else min(vote, 2 * vote)
 
 
 def _resampled(patch: Grey) -> Grey:

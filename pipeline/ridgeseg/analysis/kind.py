@@ -3,7 +3,6 @@
 import cv2
 import numpy as np
 
-from ridgeseg.analysis.ridge_search import ridge_waves
 from ridgeseg.arrays import WORKING_DPI, Field, Grey, Mask
 from ridgeseg.methods.outline import SQUARE, area, outlines
 
@@ -14,7 +13,7 @@ CELLS_PER_SQUARE_INCH = (WORKING_DPI / CELL) ** 2
 LEAST_SCENE = 1.0  # a sensor's window is smaller, and its dirty platen would pass for clutter
 FINGER_PIECE = 0.1  # a smaller piece of a mask is not a finger
 ONE_TOUCH = 0.7  # a flat fingertip at most
-ROLLED = 1.0  # a rolled finger at least
+ROLLED = 1.1  # a rolled finger at least
 ONE_PATCH_IN_CLUTTER = 1.5  # there the general model also takes in smudges and neighbouring prints
 
 MOST_COVER = 0.45  # of the picture; a latent is photographed with its surroundings
@@ -23,7 +22,7 @@ PAPER_RANGE = 20  # grey levels below the ground's lightest
 MARGIN = np.ones((5, 5), np.uint8)  # cells round the mask that are neither print nor ground
 
 
-def is_latent(image: Grey, mask: Mask, hinted: bool) -> bool:
+def looks_latent(image: Grey, mask: Mask, hinted: bool) -> bool:
     """Whether the latent model suits a picture better than the general one.
 
     Parameters:
@@ -32,7 +31,7 @@ def is_latent(image: Grey, mask: Mask, hinted: bool) -> bool:
         hinted: Whether a name or tag calls it a latent. That is believed of anything but a slap, a
             rolled or whole finger, or a card; without it the picture must make the case alone.
     """
-    if not hinted and not _may_be_a_scene(image):
+    if not hinted and not may_be_a_scene(image):
         return False
     cells = np.ascontiguousarray(mask[CELL // 2 :: CELL, CELL // 2 :: CELL])
     if cells.size == 0 or (not hinted and cv2.countNonZero(cells) > MOST_COVER * cells.size):
@@ -45,14 +44,11 @@ def is_latent(image: Grey, mask: Mask, hinted: bool) -> bool:
         return hinted and fingers <= 1 and sum(pieces) <= ONE_TOUCH
     # A card's lines and writing are clutter too, but between them it is clean.
     on_paper = _mostly(means[ground] > np.percentile(means[ground], 95) - PAPER_RANGE)
-    if fingers > 2 or sum(pieces) > (ROLLED if on_paper else ONE_PATCH_IN_CLUTTER):
-        return False
-    # The latent model expects a print, so on a page without one it would mark the best smudge.
-    return hinted or bool(ridge_waves(image))
+    return fingers <= 2 and sum(pieces) <= (ROLLED if on_paper else ONE_PATCH_IN_CLUTTER)
 
 
-def _may_be_a_scene(image: Grey) -> bool:
-    """A test of a few microseconds, which most sensors' images fail."""
+def may_be_a_scene(image: Grey) -> bool:
+    """Whether a 500 dpi picture is larger than a sensor's, and busy all over. It takes microseconds."""
     if image.size < LEAST_SCENE * WORKING_DPI**2:
         return False
     # Single pixels far apart differ more than cells' means do, so this overstates the clutter.

@@ -7,14 +7,15 @@ says how far apart they are, which the networks hardly mind.
 import math
 from collections.abc import Iterator
 from itertools import product
-from typing import NamedTuple, cast
+from statistics import median
+from typing import cast
 
 import cv2
 import numpy as np
 
 from ridgeseg import models
 from ridgeseg.analysis.spectrum import CLEAR_FROM, PATCH, USUAL_PERIOD, Wave, are_ruled, strongest_wave
-from ridgeseg.arrays import WORKING_DPI, Field, Grey
+from ridgeseg.arrays import WORKING_DPI, Field, Grey, Mask
 from ridgeseg.images.resolution import halved, working_size
 from ridgeseg.methods.blocknet import CELL, block_logits
 from ridgeseg.methods.network_model import NetworkModel
@@ -25,29 +26,30 @@ READABLE = (5.8, 15.0)  # periods that count at one scale: a little over an octa
 TILE, TILES_SEEN = 832, 2  # the networks see only the most promising parts of a large view
 ENLARGED_CLEAR_FROM = 2 * CLEAR_FROM  # enlarging smooths any texture into waves
 PATCHES_READ = 16  # in each tile
-GENERAL_VETO = -1  # the general network misses faint latents, so its "no" counts for little
-LEAST_WAVES, PLENTY_OF_WAVES = 4, 12
-
-
-class Vote(NamedTuple):
-    """One patch's opinion of the resolution."""
-
-    dpi: float
-    weight: float
+LEAST_WAVES, PLENTY_OF_WAVES = 4, 8
 
 
 def estimate_dpi(grey: Grey) -> float | None:
     """The resolution at which the image's ridges would have the usual spacing; None if it shows none."""
-    votes: list[Vote] = []
+    votes: list[float] = []
     for dpi, view in _views(grey):
-        waves = ridge_waves(view, ENLARGED_CLEAR_FROM if dpi < WORKING_DPI else 0)
-        votes += [Vote(dpi * wave.period / USUAL_PERIOD, wave.clarity) for wave in waves]
-        if len(votes) >= PLENTY_OF_WAVES and _weighted_median(votes) > 0.8 * dpi:
+        waves = _ridge_waves(view, ENLARGED_CLEAR_FROM if dpi < WORKING_DPI else 0)
+        votes += [dpi * wave.period / USUAL_PERIOD for wave in waves]
+        if len(votes) >= PLENTY_OF_WAVES and median(votes) > 0.8 * dpi:
             break  # finer views would add only pores and harmonics
-    return _weighted_median(votes) if votes else None
+    return median(votes) if votes else None
 
 
-def ridge_waves(view: Grey, least_clarity: float = 0) -> list[Wave]:
+def shows_ridges(image: Grey, mask: Mask) -> bool:
+    """Whether part of a 500 dpi image has the waves of ridges, which smudges and text lack."""
+    half = PATCH // 2
+    centres = np.argwhere(mask[half:-half:half, half:-half:half])
+    found = (_readable_wave(image, row * half, column * half) for row, column in centres)
+    waves = [wave for wave in found if wave and wave.clarity >= CLEAR_FROM]
+    return len(waves) >= LEAST_WAVES and not are_ruled(waves)
+
+
+def _ridge_waves(view: Grey, least_clarity: float) -> list[Wave]:
     """The waves of the patches that look most like ridges at 500 dpi; empty if too few do."""
     if min(view.shape) < PATCH:
         return []
@@ -102,14 +104,8 @@ def _waves_on_ridges(tile: Grey) -> list[Wave]:
 
 
 def _ridge_logits(tile: Grey) -> Field:
-    """The two networks together, since each has its own false alarms."""
+    """The two networks together. The general one misses faint latents, so only its "yes" counts."""
     names = models.GENERAL, models.LATENT
     general, latent = (cast(NetworkModel, models.load("blocknet", name)) for name in names)
-    logits: Field = np.maximum(block_logits(tile, general), GENERAL_VETO) + block_logits(tile, latent)
+    logits: Field = block_logits(tile, latent, views=1) + block_logits(tile, general, views=1).clip(0, None)
     return logits
-
-
-def _weighted_median(votes: list[Vote]) -> float:
-    dpis, weights = zip(*sorted(votes), strict=True)
-    running = np.cumsum(weights)
-    return float(dpis[np.searchsorted(running, running[-1] / 2)])

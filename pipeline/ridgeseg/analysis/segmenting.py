@@ -7,8 +7,9 @@ import cv2
 import numpy as np
 
 from ridgeseg import models
-from ridgeseg.analysis.kind import is_latent
+from ridgeseg.analysis.kind import looks_latent
 from ridgeseg.analysis.recipe import Claims, Recipe, Resolution
+from ridgeseg.analysis.ridge_search import shows_ridges
 from ridgeseg.analysis.settling import settle_resolution
 from ridgeseg.arrays import Field, Grey, Mask, Points
 from ridgeseg.images.record import Pixels
@@ -79,10 +80,8 @@ def segment_pixels(pixels: Pixels, claims: Claims, recipe: Recipe) -> Outcome:
 
     attempt = _attempt(working, model, recipe)
     if kind_is_open:
-        general_mask = attempt.mask if recipe.postprocess else attempt.decision.postprocessed()
-        latent = is_latent(working, general_mask, hinted=latent)
-        if latent:
-            attempt = _attempt(working, models.default_for(method, latent=True), recipe)
+        as_latent = _attempt_as_latent(working, attempt, recipe, hinted=latent)
+        attempt, latent = as_latent or attempt, as_latent is not None
     elif recipe.model and recipe.model.description.get("one_patch", False):
         latent = True
 
@@ -99,3 +98,16 @@ def _attempt(working: Grey, model: Model | None, recipe: Recipe) -> _Attempt:
     decided = perf_counter()
     mask = decision.postprocessed() if recipe.postprocess else decision.raw()
     return _Attempt(model, decision, mask, perf_counter() - decided)
+
+
+def _attempt_as_latent(working: Grey, general: _Attempt, recipe: Recipe, hinted: bool) -> _Attempt | None:
+    """The latent model's answer, or None if the picture is not a latent's."""
+
+    def cleaned(attempt: _Attempt) -> Mask:  # so that turning post-processing off does not change the kind
+        return attempt.mask if recipe.postprocess else attempt.decision.postprocessed()
+
+    if not looks_latent(working, cleaned(general), hinted):
+        return None
+    attempt = _attempt(working, models.default_for(recipe.method.name, latent=True), recipe)
+    # That model expects a print, so on a page without one it may mark the best smudge.
+    return attempt if hinted or shows_ridges(working, cleaned(attempt)) else None

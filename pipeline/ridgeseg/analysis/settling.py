@@ -3,17 +3,20 @@
 import math
 
 from ridgeseg.analysis.glance import Periods, ridges_fit
+from ridgeseg.analysis.kind import may_be_a_scene
 from ridgeseg.analysis.recipe import Claims, Resolution
 from ridgeseg.analysis.ridge_search import MOST_ENLARGED_PIXELS, estimate_dpi
 from ridgeseg.analysis.spectrum import USUAL_PERIOD
 from ridgeseg.arrays import WORKING_DPI, Size
 from ridgeseg.catalog.naming import DATABASE_DPI
-from ridgeseg.images.record import Pixels
+from ridgeseg.images.record import MAX_PIXELS, Pixels
 from ridgeseg.images.resolution import working_size
 
-# Ridge periods in pixels, once a print is brought from its claimed resolution to 500 dpi. Real prints
+# Ridge periods in pixels, once a print is brought from its claimed resolution to 500 dpi. Adults' prints
 # run from 6.1 to 14.3, so only a period beyond these limits contradicts a claim.
 FINEST, COARSEST = 5.3, 14.7
+FINEST_IF_STATED = 4.4  # a file that says 500 dpi and has finer ridges is more likely a child's
+STATED_500 = Resolution(WORKING_DPI, "tag")
 COARSEST_IF_LARGE = 13.3  # the coarsest come from small sensors; a large picture is more often 1000 dpi
 LARGE_PIXELS = 1_000_000
 COARSEST_IF_DOUBTFUL = 12.4
@@ -31,21 +34,29 @@ def settle_resolution(pixels: Pixels, claims: Claims) -> Resolution:
     grey, claimed = pixels.grey, claims.resolution
     if claimed.is_given:
         return claimed
-    if _is_oversized(grey.shape, claimed.dpi):
+    # In a large photograph or lift, a few patches of cloth or print could pass for ridges.
+    misleading = claimed.source != "tag" and grey.size >= LARGE_PIXELS and may_be_a_scene(grey)
+    fits = not misleading and ridges_fit(grey, claimed.dpi, _believed_periods(grey.shape, claimed))
+    # A low tag that the ridges do not bear out must not blow a photograph up to gigabytes.
+    if _enlarges_beyond(MAX_PIXELS if fits else MOST_ENLARGED_PIXELS, grey.shape, claimed.dpi):
         claimed = Resolution()
-    if ridges_fit(grey, claimed.dpi, _believed_periods(grey.shape, claimed.dpi)):
+    elif fits:
         return claimed
-
     estimate = estimate_dpi(grey)
-    if estimate is None or _is_oversized(grey.shape, estimate):
+    if estimate is None or _enlarges_beyond(MOST_ENLARGED_PIXELS, grey.shape, estimate):
         return claimed
+    return _likeliest(estimate, grey.shape, claimed, claims.database)
+
+
+def _likeliest(estimate: float, size: Size, claimed: Resolution, database: str | None) -> Resolution:
+    """The first of the likely resolutions that the ridges allow, or failing those the estimate itself."""
     candidates = [claimed]
-    if claims.database in DATABASE_DPI:
-        candidates.append(Resolution(DATABASE_DPI[claims.database], "database"))
+    if database in DATABASE_DPI:
+        candidates.append(Resolution(DATABASE_DPI[database], "database"))
     # Nearly all prints are taken at 500 or 1000 dpi, which says more than one finger's ridges can.
     candidates.append(Resolution(WORKING_DPI, "estimated"))
     for candidate in candidates:
-        finest, coarsest = _believed_periods(grey.shape, candidate.dpi)
+        finest, coarsest = _believed_periods(size, candidate)
         if finest <= USUAL_PERIOD * estimate / candidate.dpi <= coarsest:
             return candidate
     if 1 / NEAR_SCANNER <= estimate / SCANNER_DPI <= NEAR_SCANNER:
@@ -53,13 +64,13 @@ def settle_resolution(pixels: Pixels, claims: Claims) -> Resolution:
     return Resolution(round(estimate / 10) * 10, "estimated")
 
 
-def _believed_periods(size: Size, dpi: float) -> Periods:
-    if dpi in DOUBTFUL_TAGS:
-        return FINEST, COARSEST_IF_DOUBTFUL
-    is_large = size[0] * size[1] * (WORKING_DPI / dpi) ** 2 >= LARGE_PIXELS
-    return FINEST, COARSEST_IF_LARGE if is_large else COARSEST
+def _believed_periods(size: Size, resolution: Resolution) -> Periods:
+    finest = FINEST_IF_STATED if resolution == STATED_500 else FINEST
+    if resolution.dpi in DOUBTFUL_TAGS:
+        return finest, COARSEST_IF_DOUBTFUL
+    is_large = size[0] * size[1] * (WORKING_DPI / resolution.dpi) ** 2 >= LARGE_PIXELS
+    return finest, COARSEST_IF_LARGE if is_large else COARSEST
 
 
-def _is_oversized(size: Size, dpi: float) -> bool:
-    """Whether so low a resolution would enlarge the image beyond any card or page."""
-    return dpi < WORKING_DPI and math.prod(working_size(size, dpi)) > MOST_ENLARGED_PIXELS
+def _enlarges_beyond(pixels: int, size: Size, dpi: float) -> bool:
+    return dpi < WORKING_DPI and math.prod(working_size(size, dpi)) > pixels

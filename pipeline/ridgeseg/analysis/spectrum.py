@@ -9,7 +9,7 @@ from ridgeseg.arrays import Grey
 
 PATCH = 64  # pixels a side: about seven ridges at 500 dpi
 USUAL_PERIOD = 9.2  # pixels from ridge to ridge at 500 dpi, in the median adult
-FLAT_BELOW = 1.0  # standard deviation, in grey levels
+LEAST_POWER = 50_000  # that of ridges one grey level high
 CLEAR_FROM = 0.04  # four patches in five of an ordinary print reach this clarity
 RULED_FROM = 0.8
 
@@ -21,7 +21,7 @@ _FREQUENCY = np.hypot(_ACROSS, _DOWN)
 # Shading and edges have most of their power in long waves; weighting by frequency evens that out.
 # The longest waves are the mean grey, smeared by the window, and the shortest are a camera's interlacing.
 _COUNTED = (_FREQUENCY > 1.5 / PATCH) & (_FREQUENCY < 0.47)
-_WEIGHTS = (_FREQUENCY * _COUNTED).astype(np.float32).ravel()
+_AMPLITUDE_WEIGHTS = np.sqrt(_FREQUENCY * _COUNTED).astype(np.float32).ravel()
 _PERIODS: list[float] = (1 / np.maximum(_FREQUENCY, 1 / PATCH)).ravel().tolist()
 _ON_AXIS: list[bool] = (_DOWN * _ACROSS == 0).ravel().tolist()
 
@@ -37,19 +37,20 @@ class Wave(NamedTuple):
 def strongest_wave(patch: Grey) -> Wave | None:
     """The wave of a PATCH x PATCH piece of an image, or None if the piece is flat.
 
-    Every image pays for a call or two, so this is written to take about ten microseconds.
+    Every image pays for a call or two, so this is written to take about a dozen microseconds.
     """
-    if cv2.meanStdDev(patch)[1].item() < FLAT_BELOW:
+    # Much of a slap or a page is pure white, and two pixels are enough to rule that out.
+    if patch.item(0) == patch.item(-1) and cv2.meanStdDev(patch)[1].item() == 0:
         return None
     tapered = patch.astype(np.complex64)
     tapered *= _WINDOW
     spectrum = cv2.dft(tapered.view(np.float32).reshape(PATCH, PATCH, 2))[: len(_FREQUENCY)]
     amplitude = np.abs(spectrum.view(np.complex64)).ravel()
-    weighted = amplitude * _WEIGHTS
-    total = float(weighted.dot(amplitude))
-    weighted *= amplitude
-    peak = weighted.argmax()
-    return Wave(_PERIODS[peak], _ON_AXIS[peak], weighted.item(peak) / total) if total else None
+    amplitude *= _AMPLITUDE_WEIGHTS
+    power, peak = float(amplitude.dot(amplitude)), amplitude.argmax()
+    if power < LEAST_POWER:
+        return None
+    return Wave(_PERIODS[peak], _ON_AXIS[peak], amplitude.item(peak) ** 2 / power)
 
 
 def are_ruled(waves: list[Wave]) -> bool:
