@@ -119,3 +119,50 @@ def test_every_print_in_the_sample_containers_gets_a_mask(data, tmp_path):
         mask = read(tmp_path / row["mask_path"])
         assert mask.shape == (row["height"], row["width"])
         assert mask.mean() > 0.08 or row["path"].endswith(".fir")  # those two hold drawings
+
+
+def test_positions_and_impression_types_are_kept(sample):
+    image = sample[0][:40, :40]
+    found = open_records(
+        transaction(
+            print_record(15, image, f3=11, f13=22),
+            print_record(19, image, f3=30, f13=61),
+            binary_record(4, image.shape, image.tobytes(), impression=1),
+        )
+    )
+    assert [(r.finger_position, r.impression_type) for r in found] == [(22, 11), (61, 30), (7, 1)]
+
+
+def test_a_type_7_print_that_is_cut_short_is_a_failed_row(sample):
+    (record,) = open_records(transaction(binary_record(7, sample[0].shape, sample[0].tobytes()[:-100])))
+    with pytest.raises(BadImage, match="do not fit"):
+        record.read()
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        b"FIR\x00020\0" + struct.pack(">IHBB", 16, 65535, 0, 1),
+        b"FIR\x00010\0" + (32).to_bytes(6) + struct.pack(">HHBB4HBBH", 0, 31, 255, 1, *[500] * 4, 8, 0, 0),
+        b"FIR\x00010\0" + (2**40).to_bytes(6) + bytes(18) + (14).to_bytes(4).ljust(14, b"\0") * 500,
+        transaction(*[(4, b"")] * 500),
+        transaction(*[(4, (5).to_bytes(4) + b"\0")] * 500),
+        b"II*\0\x08\0\0\0"
+        + b"".join(struct.pack("<HHHIII", 1, 256, 4, 1, 1, 26 + 18 * n) for n in range(500))[:-4]
+        + bytes(4),
+    ],
+    ids=[
+        "iso count",
+        "old iso count",
+        "empty iso images",
+        "contents list",
+        "empty records",
+        "empty tiff pages",
+    ],
+)
+def test_a_tiny_file_cannot_make_many_rows(data):
+    try:
+        rows_made = len(open_records(data))
+    except BadImage:
+        rows_made = 1
+    assert rows_made == 1

@@ -9,18 +9,12 @@ import tifffile
 from PIL import Image, ImageOps
 
 import ridgeseg
+from odd_files import tiff, wide
 from ridgeseg.errors import BadImage
 from ridgeseg.images import png
 from ridgeseg.images.formats import open_records
-from ridgeseg.images.masks import MaskTarget, read_mask
 from ridgeseg.images.resolution import choose_dpi
 from support import encoded, moved, read
-
-
-def tiff(image, **options):
-    stream = io.BytesIO()
-    tifffile.imwrite(stream, image, **options)
-    return stream.getvalue()
 
 
 def decoded(data):
@@ -35,10 +29,6 @@ def backwards_palette(image):
     picture = Image.fromarray(~image).convert("P")
     picture.putpalette(np.repeat(np.arange(255, -1, -1), 3).tolist())
     return picture
-
-
-def wide(image, factor):
-    return image.astype(np.uint16) * factor
 
 
 LOSSLESS = {
@@ -197,27 +187,6 @@ def test_our_masks_round_trip_at_any_size():
         picture = Image.open(io.BytesIO(png.encode_mask(mask * np.uint8(255), 569)))
         np.testing.assert_array_equal(picture, mask)
         assert picture.info["dpi"] == pytest.approx((569, 569), abs=0.1)
-
-
-def test_masks_of_every_usual_kind_read_alike(sample):
-    truth = sample[1]
-    for form in (truth, truth // 255, truth > 0, rgb(truth), wide(truth, 257), wide(truth // 255, 1)):
-        np.testing.assert_array_equal(
-            read_mask(encoded(form), "a.png", False, MaskTarget((400, 320), 500)), truth
-        )
-    np.testing.assert_array_equal(
-        read_mask(encoded(~truth), "a.png", True, MaskTarget((400, 320), 500)), truth
-    )
-    with pytest.raises(BadImage, match="not a mask"):
-        read_mask(encoded(sample[0]), "a.png", False, MaskTarget((400, 320), 500))
-
-
-@pytest.mark.parametrize("text", ["91,10\n-45,91\n", "\ufeff91, 10,\r\n-45, 91,\r\n\r\n"])
-def test_orientation_grids_are_masks(text):
-    np.testing.assert_array_equal(
-        read_mask(text.encode(), "G001.TXT", False, MaskTarget((32, 32), 500)),
-        np.kron([[0, 255], [255, 0]], np.ones((16, 16))),
-    )
 
 
 def test_wsq_references_decode_bit_exactly(data):

@@ -44,6 +44,7 @@ UNREAD = {
     ".xml": rb"(\xef\xbb\xbf)?<\?xml",
 }
 LEAST_BYTES_A_PRINT = 64  # no real one has a header and pixels in less
+READER_BY_SUFFIX = {"tif": "tiff", "tiff": "tiff", "png": "png", "wsq": "wsq"}
 _SIGNATURES = [(name, re.compile(format.signature, re.DOTALL)) for name, format in FORMATS.items()]
 
 
@@ -55,7 +56,8 @@ def identify(data: bytes) -> str | None:
 def import_readers(names: Iterable[str]) -> None:
     """Load the decoders that these file names suggest, so that no image's time includes an import."""
     for name in names:
-        import_module(f"ridgeseg.images.{'tiff' if name.lower().endswith(('.tif', '.tiff')) else 'raster'}")
+        suffix = name.lower().rpartition(".")[2]
+        import_module(f"ridgeseg.images.{READER_BY_SUFFIX.get(suffix, 'raster')}")
 
 
 def open_records(data: bytes, raw: dumps.RawLayout | None = None) -> list[Record]:

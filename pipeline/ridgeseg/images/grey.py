@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from ridgeseg.arrays import Grey, Mask, as_grey
 from ridgeseg.errors import BadImage
-from ridgeseg.images.levels import in_bands, to_8_bits
+from ridgeseg.images.levels import SENSOR_DEPTHS, in_bands, to_8_bits
 from ridgeseg.images.record import Pixels
 
 PALE_INK = 230
@@ -67,7 +67,7 @@ def _opacity(alpha: NDArray[Any]) -> Grey:
     top = float(alpha.max())
     if not np.isfinite(top):
         raise BadImage("the image holds NaN or infinite values")
-    full = top if top > 255 else 255 if top > 1 else 1
+    full = next((2**bits - 1 for bits in (1, *SENSOR_DEPTHS) if top <= 2**bits - 1), top)
     return in_bands(lambda band: as_grey(band * np.float32(255 / full)), alpha)
 
 

@@ -1,4 +1,4 @@
-"""JPEG. Its frame header says which of three decoders it needs."""
+"""JPEG. Pillow reads the usual kinds, and imagecodecs the lossless and the 12-bit."""
 
 import re
 import struct
@@ -14,6 +14,7 @@ from ridgeseg.images.tags import picture, read_exif, scaled
 SEGMENT = re.compile(rb"\xff([\xc0-\xcf\xda-\xfe])(..)", re.DOTALL)  # marker and length
 FRAMES = frozenset(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
 LOSSLESS_FRAME, SCAN, JFIF, EXIF = 0xC3, 0xDA, 0xE0, 0xE1
+NIST_TABLE = re.compile(rb"(\xff\xc4..)([\x10-\x13])", re.DOTALL)
 END_OF_IMAGE = b"\xff\xd9"
 JFIF_UNITS_PER_INCH = {1: 1.0, 2: CM_PER_INCH}
 
@@ -41,8 +42,11 @@ def records(data: bytes, format: str) -> list[Record]:
 
 
 def _decode_rare(data: bytes, scan_start: int, kind: int) -> Pixels:
-    if data.find(END_OF_IMAGE, scan_start) < 0:  # both decoders would make up the rest
+    """Lossless or 12-bit JPEG."""
+    if data.find(END_OF_IMAGE, scan_start) < 0:  # libjpeg would make up the rest
         raise ValueError("it has no end marker")
-    if kind == LOSSLESS_FRAME:  # NIST numbers its Huffman tables in a way that libjpeg refuses
-        return to_pixels(imagecodecs.jpegsof3_decode(data))
-    return to_pixels(imagecodecs.jpeg8_decode(data))  # 12 bits
+    if kind == LOSSLESS_FRAME:
+        # NIST's encoder files its Huffman tables under a class that lossless JPEG does not have.
+        # `jpegsof3_decode` accepts that, but gives a damaged file different pixels each time.
+        data = NIST_TABLE.sub(lambda table: table[1] + bytes([table[2][0] & 0x0F]), data)
+    return to_pixels(imagecodecs.jpeg8_decode(data))

@@ -9,8 +9,8 @@ import numpy as np
 from ridgeseg.arrays import Mask, Points, Size
 from ridgeseg.errors import BadImage
 from ridgeseg.images.formats import open_records
+from ridgeseg.images.mask_target import NoTruth, fill
 from ridgeseg.images.record import check_size
-from ridgeseg.images.truth import NoTruth, fill
 
 BACKGROUND_LABELS = ("_background_", "background", "bg")
 NO_AREA = ("point", "points", "line", "linestrip")  # minutiae and the like

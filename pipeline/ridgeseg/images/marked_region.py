@@ -8,9 +8,9 @@ import numpy as np
 from ridgeseg.arrays import Mask, Points
 from ridgeseg.errors import BadImage
 from ridgeseg.images import ansi_nist
+from ridgeseg.images.mask_target import MaskTarget, NoTruth, fill
 from ridgeseg.images.record import CM_PER_INCH, damaged
 from ridgeseg.images.transaction import Transaction, split
-from ridgeseg.images.truth import MaskTarget, NoTruth, fill
 
 FEATURES_TYPE, REGION = 9, 300
 UNITS_PER_INCH = 1000 * CM_PER_INCH  # its lengths are in hundredths of a millimetre

@@ -7,10 +7,14 @@ from ridgeseg.arrays import Grey, Mask
 from ridgeseg.errors import BadImage
 from ridgeseg.images.record import Pixels
 
-MOST_LABELS = 40  # with more levels than this, the picture is lossy or smoothed
+MOST_STRAY_LEVELS = 4  # with more levels that fill no area, the picture is lossy or smoothed
 LOSSY_ERROR = 24  # in such a picture, levels this near to the ground are the ground
+LEAST_LOSSY_LABEL = 0.02  # and a level with less of the foreground than this is part of an edge
+LEAST_EVEN = 0.05  # of the picture, that has no noise at all
 MOST_BLURRED = 0.25  # of the picture, that lies between labels
 MOST_TEXTURED = 0.005  # of the picture, that is uneven and far from any outline
+LONGEST_PLAIN_OUTLINE = 1500  # pixels; a sliver or a few specks are thin too, but short
+MOST_EDGE = 0.15  # pixels of outline to each of area; ridges have 0.5 at 500 dpi, and 0.25 at 1000
 DARK = 16
 
 
@@ -43,29 +47,38 @@ def _has_own_ground(paint: Grey) -> bool:
 
 
 def _above_ground(grey: Grey) -> Mask:
+    brightest = int(grey.max())
     mask = _brighter(grey, 0)
-    if cv2.norm(mask, grey, cv2.NORM_INF) == 0:
+    if np.array_equal(mask & brightest, grey):  # black and one other level
         return mask
     counts = _histogram(grey)
-    # A label fills areas. The levels of a soft edge or of JPEG's ripples lie in lines and specks.
-    even = cv2.bitwise_not(_brighter(_local_range(grey, 3), 0))
-    labels = np.flatnonzero(_histogram(grey, even) > counts / 3)
-    levels = np.flatnonzero(counts)
-    ground, brightest = int(levels[0]), int(levels[-1])
-    is_lossy = len(levels) > MOST_LABELS
-    if len(labels) and labels[0] - ground <= LOSSY_ERROR:
-        ground = int(labels[0])
-    labels = labels[labels > ground + (LOSSY_ERROR if is_lossy else 0)]
-    if ground == brightest or (ground > brightest // 2 and not len(labels)):
-        mask = _brighter(grey, brightest // 2)  # all fingerprint
+    even_counts = _histogram(grey, cv2.bitwise_not(_brighter(_local_range(grey, 3), 0)))
+    ground, labels = _ground_and_labels(counts, even_counts)
+    if ground > brightest // 2 and not labels:
+        mask = _brighter(grey, brightest // 2)  # fingerprint throughout
     else:
-        mask = _brighter(grey, (ground + int(labels[0] if len(labels) else brightest)) // 2)
+        mask = _brighter(grey, (ground + min(labels, default=brightest)) // 2)
 
     tolerance = (brightest - ground) // 5
     between = np.abs(np.arange(256)[:, None] - [ground, *labels, brightest]).min(axis=1) > tolerance
-    if counts[between].sum() > MOST_BLURRED * grey.size or _is_textured(grey, mask, tolerance // 2):
+    is_noise = np.count_nonzero(counts) > MOST_STRAY_LEVELS and even_counts.sum() < LEAST_EVEN * grey.size
+    is_shaded = counts[between].sum() > MOST_BLURRED * grey.size
+    if is_noise or is_shaded or _is_textured(grey, mask, tolerance // 2):
         raise BadImage("it has many grey levels, so it is not a mask")
     return mask
+
+
+def _ground_and_labels(counts: Grey, even_counts: Grey) -> tuple[int, list[int]]:
+    """From the histograms of all pixels, and of those whose eight neighbours have the same level."""
+    # A label fills areas. The levels of a soft edge or of JPEG's ripples lie in lines and specks.
+    fills = even_counts > counts / 3
+    is_lossy = np.count_nonzero(counts) - np.count_nonzero(fills) > MOST_STRAY_LEVELS
+    darkest = int(np.flatnonzero(counts)[0])
+    if is_lossy:
+        fills &= even_counts >= LEAST_LOSSY_LABEL * even_counts[darkest + LOSSY_ERROR :].sum()
+    levels: list[int] = np.flatnonzero(fills).tolist()
+    ground = levels[0] if levels and levels[0] - darkest <= LOSSY_ERROR else darkest
+    return ground, [level for level in levels if level > ground + (LOSSY_ERROR if is_lossy else 0)]
 
 
 def _histogram(grey: Grey, where: Mask | None = None) -> Grey:
@@ -91,7 +104,7 @@ def _is_striped(mask: Mask) -> bool:
     edges = (
         cv2.norm(mask[1:], mask[:-1], cv2.NORM_L1) + cv2.norm(mask[:, 1:], mask[:, :-1], cv2.NORM_L1)
     ) / 255
-    if edges < 8 * (height + width):  # four rounded shapes, each of the picture's size, have less
+    if edges < LONGEST_PLAIN_OUTLINE + height + width:
         return False
     inside = cv2.countNonZero(mask)
-    return edges > 0.15 * min(inside, mask.size - inside)
+    return edges > MOST_EDGE * min(inside, mask.size - inside)

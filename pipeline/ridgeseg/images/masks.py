@@ -12,8 +12,8 @@ from ridgeseg.images.formats import identify, open_records
 from ridgeseg.images.labelme import read_labelme
 from ridgeseg.images.marked_region import read_marked_region
 from ridgeseg.images.mask_levels import two_levels
+from ridgeseg.images.mask_target import MaskTarget, NoTruth
 from ridgeseg.images.suffixes import GRID_SUFFIX, LABELME_SUFFIX
-from ridgeseg.images.truth import MaskTarget, NoTruth
 
 __all__ = ["MaskTarget", "NoTruth", "read_mask", "two_levels"]
 

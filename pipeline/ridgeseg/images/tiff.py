@@ -29,13 +29,15 @@ IMAGEJ_UNITS_PER_INCH = {"inch": 1, "cm": CM_PER_INCH, "mm": 10 * CM_PER_INCH} |
     ("um", "micron", "microns", "\\u00B5m"), 10_000 * CM_PER_INCH
 )
 FIRST_PRIVATE_TAG = 32768
+NOTE_TAGS = (269, 271, 272, 285, 305, 306, 315, 316, 700)  # names, dates and XMP
 
 
 def _raise_errors(entry: logging.LogRecord) -> bool:
     """tifffile logs a broken tag or page and carries on, which would lose pages unnoticed."""
     message = entry.getMessage()
     tag = re.search(r"TiffTag (\d+)", message)
-    if entry.levelno >= logging.ERROR and not (tag and int(tag[1]) >= FIRST_PRIVATE_TAG):
+    is_harmless = tag and (int(tag[1]) in NOTE_TAGS or int(tag[1]) >= FIRST_PRIVATE_TAG)
+    if entry.levelno >= logging.ERROR and not is_harmless:
         raise ValueError(message.rpartition("> ")[2])
     return False
 
