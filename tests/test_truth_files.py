@@ -9,6 +9,7 @@ from ridgeseg.errors import BadImage
 from ridgeseg.images import png
 from ridgeseg.images.formats import open_records
 from ridgeseg.images.masks import MaskTarget, NoTruth, read_mask, two_levels
+from ridgeseg.images.transaction import split
 from support import moved, print_record, tagged_record, transaction
 
 TARGET = MaskTarget((400, 320), 500)
@@ -198,3 +199,15 @@ def test_transactions_without_a_usable_region_are_named(sample):
         region(features(1, 5, 5), features(2, 5, 5))
     with pytest.raises(BadImage, match="truncated"):
         read_mask(transaction(features(1, 508, 508))[:-4], "a.lffs", False, TARGET)
+
+
+def test_the_sample_regions_hold_their_own_minutiae(data):
+    sections = split((data / "formats/ansi-nist/type9-efs.an2k").read_bytes()).sections
+    assert len(sections) == 8
+    for section in sections:
+        mask = region((section.kind, section.body), target=MaskTarget((1200, 1700), 500))
+        offsets = [int(item) for item in section.field(300).split(b"\x1f")[2:4]]
+        minutiae = [[int(item) for item in m.split(b"\x1f")[:2]] for m in section.field(331).split(b"\x1e")]
+        x, y = np.round((np.array(minutiae) + offsets) * 500 / 2540).astype(int).T
+        assert (mask[y, x] > 0).mean() > 0.9
+        assert mask.mean() < 0.2 * 255
