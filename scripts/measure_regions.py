@@ -42,6 +42,7 @@ VIEWS = {
 }
 COLUMNS = ["fingertips", "found", "extra", "position right", "unknown", "wrong"]
 LEAST_OVERLAP = 0.7
+FIRST_SEED = 3000  # lower seeds served to choose the rules
 
 
 class Labelled(NamedTuple):
@@ -205,7 +206,7 @@ def main() -> None:
             sets["strip"] = [Labelled("strip", ridgeseg.read_images(given.several)[0][0], dict(SEVERAL))]
         measure_real(sets)
     if "generated" in given.parts:
-        measure_generated(range(given.generated))
+        measure_generated(range(FIRST_SEED, FIRST_SEED + given.generated))
     if "singles" in given.parts:
         measure_singles(given.data)
     if "speed" in given.parts:

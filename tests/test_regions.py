@@ -63,13 +63,18 @@ def test_a_slap_is_read_from_the_picture(pose, expected):
         assert ("fingers-missing" in region.flags) == ("missing" in pose)
 
 
-@pytest.mark.parametrize("seed", range(600, 612))
+@pytest.mark.parametrize("seed", [279, 363, *range(600, 610)])
 def test_random_slaps_through_the_real_mask(seed):
     made = random_slap(seed)
     mask = measure.mask_of(made.grey)
     regions = find_regions(made.grey, mask, UNKNOWN)
     assert measure.is_sound(measure.score_outlines(regions, made))
     assert sum(region_mask(region, mask) // 255 for region in regions).max() == 1  # no pixel is shared
+
+
+def test_two_short_tips_that_touch_are_not_one_finger_on_its_side():
+    made = random_slap(279)
+    assert positions(find_regions(made.grey, made.mask, Capture(500, 13))) == [3, 4, 5]
 
 
 def test_mirroring_swaps_the_hand():

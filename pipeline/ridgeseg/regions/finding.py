@@ -19,7 +19,7 @@ from ridgeseg.regions.pads import have_waist, split_pads
 from ridgeseg.regions.patch import Patch
 from ridgeseg.regions.region import Capture, Found, Region
 from ridgeseg.regions.slap import read_slap
-from ridgeseg.regions.tips import CLEAR_ARCH, is_fingertip, lies_below
+from ridgeseg.regions.tips import CLEAR_ARCH, WIDEST_THUMB_MM, is_fingertip, lies_below
 
 # What the position codes of ANSI/NIST-ITL stand for. Groups run from left to right in the image.
 ONE_FINGER = {**{code: code for code in range(1, 11)}, 11: 1, 12: 6}
@@ -48,7 +48,6 @@ TOO_SMALL_FOR_TWO, LARGEST_ROLLED, LARGEST_SLAP = 27, 55, 120
 LARGEST_PAGE = 600  # of the image; more means a wrong resolution, and a search that would take minutes
 LARGEST_SENSOR_MM = 34  # a larger image of one finger was probably cut from a card
 LARGEST_ROLLED_MM2, LEAST_PALM_MM2 = 1400, 2000
-WIDEST_PLAIN_MM = 24
 NOTCH_MM = 2
 # A second print counts from this share of the largest one's area, or this if the image's edge cuts it.
 LEAST_PARTNER, LEAST_CUT_PARTNER = 0.35, 0.55
@@ -205,7 +204,7 @@ def _is_palm(scene: _Scene, fingers: list[Found]) -> bool:
 
 def _is_slap(fingers: list[Found]) -> bool:
     """Whether these are several prints, and plain rather than rolled."""
-    return _are_several(fingers) and median(f.patch.width(f.angle) for f in fingers) < WIDEST_PLAIN_MM
+    return _are_several(fingers) and median(f.patch.width(f.angle) for f in fingers) < WIDEST_THUMB_MM
 
 
 def _are_several(fingers: list[Found]) -> bool:

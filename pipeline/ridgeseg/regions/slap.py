@@ -19,6 +19,7 @@ CONTRADICTION, NEGLIGIBLE = 4.0, 8.0  # between two readings
 
 SURE = 0.85  # the probability from which a position is given
 SAME_TIP_MM = 8
+STEEP = 45  # degrees
 
 
 def read_slap(pads: list[Patch], named: Group | None, angle: float | None = None) -> list[Found]:
@@ -58,6 +59,8 @@ def _readings_both_ways(pads: list[Patch], groups: Sequence[Group], angle: float
     """Readings with the fingers pointing along their axis one way, and then the other."""
     axis = hand_axis(pads)
     parted = finger_wide(pads, axis)
+    if abs(axis) > STEEP and len(upright := finger_wide(pads, 0)) > len(parted):
+        parted = upright  # two short tips that touch look like one long one on its side
     if parted is not pads:
         axis = hand_axis(parted)
     found: list[Reading] = []

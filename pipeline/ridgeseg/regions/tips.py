@@ -9,7 +9,7 @@ from ridgeseg.regions.pads import part_sideways
 from ridgeseg.regions.patch import Patch, axis_angle, turn
 
 WIDEST_FINGER_MM = 20  # a wider pad may be two fingers; a thumb survives the attempt to part it
-WIDEST_THUMB_MM = 23
+WIDEST_THUMB_MM = 26
 UPRIGHT_PULL = 8  # mm^2 of elongation: decides the axis only where the pads are round
 FULL_VOTE_MM2 = 250  # smaller pads have much less say in the axis
 LEAST_TIP_MM2 = 30
