@@ -42,7 +42,7 @@ VIEWS = {
 }
 COLUMNS = ["fingertips", "found", "extra", "position right", "unknown", "wrong"]
 LEAST_OVERLAP = 0.7
-FIRST_SEED = 3000  # lower seeds served to choose the rules
+FIRST_SEED = 4000  # lower seeds served to choose the rules
 
 
 class Labelled(NamedTuple):

@@ -63,7 +63,7 @@ def test_a_slap_is_read_from_the_picture(pose, expected):
         assert ("fingers-missing" in region.flags) == ("missing" in pose)
 
 
-@pytest.mark.parametrize("seed", [279, 363, *range(600, 610)])
+@pytest.mark.parametrize("seed", [279, 363, 3425, *range(600, 609)])
 def test_random_slaps_through_the_real_mask(seed):
     made = random_slap(seed)
     mask = measure.mask_of(made.grey)

@@ -41,8 +41,8 @@ def outline_of(patch: Patch, mask: Mask) -> Points:
 
     x, y = columns.start * grid.cell, rows.start * grid.cell
     pixels = mask[y : y + territory.shape[0], x : x + territory.shape[1]]
-    inside = territory[: pixels.shape[0], : pixels.shape[1]] > OWN_LEVEL
-    pieces = outlines(pixels & as_mask(inside)) or outlines(territory)
+    inside = cv2.threshold(territory, OWN_LEVEL, 255, cv2.THRESH_BINARY)[1]
+    pieces = outlines(pixels & inside[: pixels.shape[0], : pixels.shape[1]]) or outlines(territory)
     # Crumbs of a neighbour's rim can fall in the territory.
     whole = [piece for piece in pieces if cv2.contourArea(piece) > grid.cell**2] or pieces
     return outline_of_all(whole) + np.array([x, y], np.float32)

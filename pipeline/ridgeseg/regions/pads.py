@@ -53,14 +53,18 @@ def have_waist(first: Patch, second: Patch) -> bool:
 
 
 def _basins(grid: Grid, depth: Field, inside: NDArray[np.bool_], neck: float) -> list[Patch]:
-    """A watershed on the depth. A piece too thin to have a core is a pad by itself."""
+    """The connected pieces, with those that have several cores shared out by a watershed on the depth."""
     # Imported here: it takes a third of a second, and ordinary single prints never need it.
     from skimage.measure import label, regionprops
     from skimage.segmentation import watershed
 
-    labels = watershed(-depth, _cores(depth, LEAST_DEPTH_MM / grid.mm, neck), mask=inside)
-    thin = label(inside & (labels == 0))
-    labels = np.where(thin > 0, thin + labels.max(), labels)
+    labels = label(inside, connectivity=1)
+    cores = _cores(depth, LEAST_DEPTH_MM / grid.mm, neck)
+    piece_of_core = np.zeros(cores.max() + 1, int)
+    piece_of_core[cores[cores > 0]] = labels[cores > 0]
+    shared = np.bincount(piece_of_core[piece_of_core > 0], minlength=labels.max() + 1)[labels] > 1
+    if shared.any():
+        labels = np.where(shared, watershed(-depth, cores, mask=shared) + labels.max(), labels)
     pads = [Patch(grid, np.ravel_multi_index(pad.coords.T, labels.shape)) for pad in regionprops(labels)]
     return sorted(pads, key=lambda pad: -pad.area)[:MOST_PADS]
 

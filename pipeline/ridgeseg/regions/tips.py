@@ -113,8 +113,11 @@ def _top_joint(finger: Patch, angle: float) -> Patch:
     """A finger down to its first crease: where there is least skin, near the usual length."""
     mm, down = finger.grid.mm, finger.upright(angle).imag
     rows = ((down - down.min()) / mm + 0.5).astype(int)
-    skin = np.bincount(rows, 0.5 + 0.5 * finger.grid.inked.ravel()[finger.cells])
-    skin = np.append(np.convolve(skin, [0.25, 0.5, 0.25])[1:-1], 0)  # a cut past the end crosses none
+    counted = np.bincount(rows, 0.5 + 0.5 * finger.grid.inked.ravel()[finger.cells])
+    skin = np.convolve(counted, [0.25, 0.5, 0.25])[1:-1]
+    # A cut past the end crosses no skin, unless the finger goes on beyond the image.
+    runs_off = finger.at_edge[rows == rows.max()].any()
+    skin = np.append(skin, skin[-2:].mean() if runs_off else 0)
     upper = finger.part(rows * mm < USUAL_LENGTH_MM)
     width = upper.width(angle)
     usual = USUAL_LENGTH_MM * (width / USUAL_WIDTH_MM) ** LENGTH_GROWTH
