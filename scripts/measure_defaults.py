@@ -150,7 +150,7 @@ def kinds(data: Path, slaps: dict[str, list[Grey]]) -> None:
 
 
 def costs(prints: list[Grey], rounds: int) -> None:
-    """Each image's least processor time over several rounds, with and without settings in turn."""
+    """Each image's least processor time over several rounds, each a pass with settings and one without."""
     rows = []
     for method in ("blocknet", "linear"):
         ways = (GIVEN, Recipe.checked(method, "general")), (Claims(), Recipe.checked(method))
@@ -211,7 +211,7 @@ def main() -> None:
         }
     )
     kinds(data, slaps)
-    costs(ordinary, rounds=7)
+    costs(ordinary, rounds=20)
     photographs(data)
 
 

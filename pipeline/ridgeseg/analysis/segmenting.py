@@ -1,5 +1,6 @@
 """Runs a recipe on one image: settle its resolution, go to 500 dpi, choose a model, decide, and come back."""
 
+from functools import lru_cache
 from time import perf_counter
 from typing import NamedTuple
 
@@ -20,6 +21,8 @@ from ridgeseg.methods.outline import outlines
 from ridgeseg.methods.protocol import Setup
 
 __all__ = ["Outcome", "segment_pixels", "settle_resolution"]
+
+_default_model = lru_cache(models.default_for)  # asked for every print, where microseconds count
 
 
 class Outcome(NamedTuple):
@@ -74,7 +77,7 @@ def segment_pixels(pixels: Pixels, claims: Claims, recipe: Recipe) -> Outcome:
     resolution = settle_resolution(pixels, claims)
     method, latent = recipe.method.name, bool(claims.latent)
     kind_is_open = not recipe.model and not claims.latent_is_given and models.LATENT in models.shipped(method)
-    model = recipe.model or models.default_for(method, claims.database, latent and not kind_is_open)
+    model = recipe.model or _default_model(method, claims.database, latent and not kind_is_open)
     native = model is not None and model.description.get("native_resolution", False)
     working = pixels.grey if native else to_working(pixels.grey, resolution.dpi)
 
@@ -108,6 +111,6 @@ def _attempt_as_latent(working: Grey, general: _Attempt, recipe: Recipe, hinted:
 
     if not looks_latent(working, cleaned(general), hinted):
         return None
-    attempt = _attempt(working, models.default_for(recipe.method.name, latent=True), recipe)
+    attempt = _attempt(working, _default_model(recipe.method.name, None, True), recipe)
     # That model expects a print, so on a page without one it may mark the best smudge.
     return attempt if hinted or shows_ridges(working, cleaned(attempt)) else None

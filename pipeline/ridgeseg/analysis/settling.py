@@ -22,7 +22,9 @@ LARGE_PIXELS = 1_000_000
 COARSEST_IF_DOUBTFUL = 12.4
 DOUBTFUL_TAGS = (300, 350)  # cameras and editors write these unasked
 
-SCANNER_DPI, NEAR_SCANNER = 1000, 1.35  # nine estimates in ten are within this ratio of the truth
+# Nearly all prints are taken at these resolutions, which says more than one finger's ridges can.
+# Each stands in for the estimates that its prints commonly give.
+SCANNER_DPI = {500: (330, 720), 1000: (720, 1350)}
 
 
 def settle_resolution(pixels: Pixels, claims: Claims) -> Resolution:
@@ -49,19 +51,16 @@ def settle_resolution(pixels: Pixels, claims: Claims) -> Resolution:
 
 
 def _likeliest(estimate: float, size: Size, claimed: Resolution, database: str | None) -> Resolution:
-    """The first of the likely resolutions that the ridges allow, or failing those the estimate itself."""
+    """The claim or the database's resolution if the ridges allow it, and otherwise their own."""
     candidates = [claimed]
     if database in DATABASE_DPI:
         candidates.append(Resolution(DATABASE_DPI[database], "database"))
-    # Nearly all prints are taken at 500 or 1000 dpi, which says more than one finger's ridges can.
-    candidates.append(Resolution(WORKING_DPI, "estimated"))
     for candidate in candidates:
         finest, coarsest = _believed_periods(size, candidate)
         if finest <= USUAL_PERIOD * estimate / candidate.dpi <= coarsest:
             return candidate
-    if 1 / NEAR_SCANNER <= estimate / SCANNER_DPI <= NEAR_SCANNER:
-        return Resolution(SCANNER_DPI, "estimated")
-    return Resolution(round(estimate / 10) * 10, "estimated")
+    usual = (dpi for dpi, (least, most) in SCANNER_DPI.items() if least <= estimate < most)
+    return Resolution(next(usual, round(estimate / 10) * 10), "estimated")
 
 
 def _believed_periods(size: Size, resolution: Resolution) -> Periods:
