@@ -1,4 +1,5 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -29,3 +30,11 @@ def generated(tmp_path_factory):
     folder = tmp_path_factory.mktemp("generated")
     write_collection(open_folder(folder), fingers=4, impressions=2, seed=7)
     return folder
+
+
+@pytest.fixture
+def home(generated, tmp_path):
+    """A folder to change at will: prints/ and truth/ of one sensor, eight images each."""
+    for part in ("prints", "truth"):
+        shutil.copytree(generated / part / "clean", tmp_path / "home" / part)
+    return tmp_path / "home"

@@ -11,19 +11,25 @@ from pathlib import Path
 import numpy as np
 import pyarrow.parquet as pq
 from PIL import Image
+from PIL.PngImagePlugin import PngInfo
 
 import ridgeseg
 
 COMMAND = [sys.executable, "-m", "ridgeseg"]
 
 
-def cli(*arguments, status=0, env=None, **options):
+def patched(folder):
+    """The environment in which every Python, workers included, first runs `folder`/sitecustomize.py."""
+    return {"PYTHONPATH": os.pathsep.join(filter(None, (str(folder), os.environ.get("PYTHONPATH"))))}
+
+
+def cli(*arguments, status=0, env=None, patch=None, **options):
     """Run the real command, and return all that it printed."""
     done = subprocess.run(
         [*COMMAND, *map(str, arguments)],
         capture_output=True,
         text=True,
-        env=os.environ | (env or {}),
+        env=os.environ | (env or {}) | (patched(patch) if patch else {}),
         timeout=240,
         **options,
     )
@@ -33,10 +39,14 @@ def cli(*arguments, status=0, env=None, **options):
     return output
 
 
-def segment(source, out, truth=None, method="linear", selection=None, **settings):
+def segment(source, out, truth=None, method="linear", selection=None, prune=False, **settings):
     chosen = ridgeseg.Selection(source, truth, **(selection or {}))
     return ridgeseg.segment_collection(
-        chosen, out, ridgeseg.Settings(method, **settings), ridgeseg.Execution(workers=1)
+        chosen,
+        out,
+        ridgeseg.Settings(method, **settings),
+        ridgeseg.Execution(workers=1),
+        prune=prune,
     )
 
 
@@ -54,6 +64,22 @@ def outcome(run):
     return kept, {
         path.relative_to(run): path.read_bytes() for path in (run / "masks").rglob("*") if path.is_file()
     }
+
+
+def snapshot(folder):
+    """Every file under a folder, hidden ones included, with its bytes."""
+    return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def correct(path, keep_mark=False):
+    """Rub out the top half of a mask as an image editor would, and return the new mask."""
+    picture = Image.open(path)
+    mask, notes = np.array(picture), PngInfo()
+    mask[: len(mask) // 2] = False
+    if keep_mark:
+        notes.add_text("Software", picture.info["Software"])
+    Image.fromarray(mask).save(path, pnginfo=notes)
+    return mask
 
 
 def encoded(image, format="PNG", **options):

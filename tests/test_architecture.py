@@ -5,9 +5,20 @@ import ridgeseg
 
 # Each may import only those before it.
 LAYERS = (
-    *("errors", "arrays", "blocks", "storage", "pictures", "images", "catalog", "methods", "models"),
-    *("evaluation", "analysis", "synthetic", "regions", "api"),
-    *("batch", "training", "minutiae", "report", "cli", "__main__", "__init__"),
+    *(
+        "errors",
+        "arrays",
+        "blocks",
+        "columns",
+        "storage",
+        "pictures",
+        "images",
+        "catalog",
+        "methods",
+        "models",
+    ),
+    *("evaluation", "analysis", "synthetic", "regions", "api", "batch", "runs", "stages", "training"),
+    *("minutiae", "export", "report", "review", "commands", "cli", "__main__", "__init__"),
 )
 
 

@@ -1,14 +1,19 @@
+import json
 import os
 import shutil
+import subprocess
 import sys
 
+import cv2
 import numpy as np
 import pandas as pd
 import pytest
+from PIL import Image
 
 import ridgeseg
-from ridgeseg.catalog.naming import identify
-from ridgeseg.catalog.source import Source, name_outputs
+from ridgeseg.catalog.naming import folded, identify
+from ridgeseg.catalog.output_names import name_outputs
+from ridgeseg.catalog.plan import Planned
 from support import by_path, cli, encoded, print_record, put, read, rows, segment, transaction
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's file names and links")
@@ -45,18 +50,113 @@ def test_sd27_names(name, expected):
     assert (found.quality_class, found.case, found.role, found.finger_position) == expected
 
 
-def test_no_two_images_ever_share_a_mask():
+def test_no_two_images_ever_share_a_mask_on_any_disk():
     rng = np.random.default_rng(0)
-    stems = ["a", "A", "a.tif", "a.png", "a.tif.png", "b\udce9", "b%E9", "d/a", "c.png/x", "c"]
+    stems = ["a", "A", "a.tif", "a.png", "a.tif.png", "caf\u00e9", "cafe\u0301", "c"]
     for _ in range(300):
-        names = {
-            f"{rng.choice(stems)}.{rng.choice(['tif', 'png', 'bmp'])}" for _ in range(rng.integers(2, 9))
-        } - {"c.png"}
-        sources = [Source(name, 0, 0) for name in sorted(names)]
-        name_outputs(sources)
-        masks = {f"{source.output_stem(None, 1)}.png" for source in sources}
-        assert len(masks) == len({source.path for source in sources}) == len(names)
-        assert not any(other.startswith(f"{mask}/") for mask in masks for other in masks)
+        files = {
+            f"{rng.choice(stems)}.{rng.choice(['tif', 'TIF', 'png'])}" for _ in range(rng.integers(2, 9))
+        }
+        folders = {"d/", "D/", "c.png/"}
+        names = name_outputs(files | folders)
+        masks = {
+            folded(
+                Planned(f, output_name=names[f].name, keeps_suffix=names[f].keeps_suffix).output_stem(None, 1)
+            )
+            + ".png"
+            for f in files
+        }
+        assert len(masks | {folded(names[folder].name[:-1]) for folder in folders}) == len(files | folders)
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [("012_3_1.tif", ("012", 3, 1)), ("Alice_2.png", ("Alice", None, 2)), ("101_7.tif", (None, 101, 7))],
+)
+def test_names_of_people_and_fingers(name, expected):
+    found = identify("/d", name)
+    assert (found.subject, found.finger, found.impression) == expected
+
+
+@linux_only
+def test_a_very_deep_folder_and_an_overlong_name_stop_nothing(sample, tmp_path):
+    deep = tmp_path / "in"
+    for _ in range(1100):
+        deep.mkdir()
+        deep /= "d"
+    deep.with_suffix(".png").write_bytes(encoded(sample[0]))
+    for suffix in ("bmp", "tif"):  # twins keep their suffixes, which leaves no room for ".png"
+        put(tmp_path / f"in/{'x' * 250}.{suffix}", sample[0])
+    try:
+        summary = segment(tmp_path / "in", tmp_path / "run")
+        assert (summary.images, summary.failed) == (3, 2) and "too long" in summary.failures[0][1]
+    finally:
+        subprocess.run(["rm", "-rf", tmp_path / "in", tmp_path / "run"], check=True)  # rmtree recurses
+
+
+def test_prints_in_a_folder_that_became_a_run_are_still_found(home, sample):
+    put(home / "prints/later/old.png", sample[0])
+    for _ in range(2):
+        assert segment(home / "prints", home / "prints/later", overlays=True).images == 9
+
+
+def test_skipped_files_are_named_with_what_to_do(home):
+    for name in ("scan.pdf", "phone.HEIC", "sent.xml", "notes.docx"):
+        put(home / "prints" / name, b"?")
+    text = str(segment(home / "prints", home / "run"))
+    assert all(
+        words in text for words in (".pdf files (extract", ".heic files (convert", ".xml files (", ".docx")
+    )
+
+
+def test_raw_dumps_are_read_by_every_later_command(sample, tmp_path):
+    put(tmp_path / "in/dump.raw", sample[0].tobytes())
+    assert "--raw" in cli("segment", tmp_path / "in", "--out", tmp_path / "run", status=2)
+    cli("segment", tmp_path / "in", "--out", tmp_path / "run", "--raw", "320x400")
+    assert "Resolution not stated, and assumed to be 500 dpi: 1" in cli("report", tmp_path / "run")
+    assert "data:image" in (tmp_path / "run/report.html").read_text(encoding="utf-8")
+    assert segment(tmp_path / "run/manifest.parquet", tmp_path / "again").failed == 0
+
+
+def test_an_estimated_resolution_is_counted_and_written_into_no_file(sample, tmp_path):
+    put(tmp_path / "in/large.png", cv2.resize(sample[0], None, fx=3, fy=3, interpolation=cv2.INTER_CUBIC))
+    assert segment(tmp_path / "in", tmp_path / "run", crops=True).dpi_estimated == 1
+    segment(tmp_path / "run/manifest.parquet", tmp_path / "again")
+    for run in (tmp_path / "run", tmp_path / "again"):
+        assert rows(run)[0]["dpi_source"] == "estimated" and 1100 < rows(run)[0]["dpi"] < 2000
+        assert not any("dpi" in Image.open(file).info for file in run.rglob("*.png"))
+    pd.read_parquet(tmp_path / "run/manifest.parquet").assign(dpi=500).to_parquet(
+        tmp_path / "run/mine.parquet"
+    )
+    segment(tmp_path / "run/mine.parquet", tmp_path / "forced")
+    assert [(row["dpi"], row["dpi_source"]) for row in rows(tmp_path / "forced")] == [(500, "option")]
+
+
+def test_truth_beside_its_images_is_never_the_image_itself(sample, tmp_path):
+    image, truth = sample
+    square = {"shapes": [{"label": "print", "shape_type": "rectangle", "points": [[0, 0], [320, 200]]}]}
+    for name, content in {"a.png": image, "a_mask.png": truth, "b.png": image, "c.png": image}.items():
+        put(tmp_path / "in" / name, content)
+    put(tmp_path / "in/b.json", json.dumps(square | {"imageHeight": 400, "imageWidth": 320}).encode())
+    segment(tmp_path / "in", tmp_path / "run", tmp_path / "in")
+    found = {
+        path: (row["truth_path"], row["truth_fraction"]) for path, row in by_path(tmp_path / "run").items()
+    }
+    assert found == {
+        "a.png": ("a_mask.png", np.mean(truth > 0)),
+        "b.png": ("b.json", pytest.approx(0.5, abs=0.01)),
+        "c.png": (None, None),
+    }
+
+
+def test_evaluate_counts_truths_that_have_no_mask(home):
+    shutil.copytree(home / "truth", home / "theirs", ignore=shutil.ignore_patterns("4_*"))
+    command = "evaluate", home / "theirs", "--truth", home / "truth", "--out", home / "run"
+    assert "Truths with no mask: 2" in cli(*command, status=1)
+    assert [row["status"] for row in rows(home / "run")] == ["ok"] * 6 + ["failed"] * 2
+    for name in ("4_1", "4_2"):
+        put(home / f"theirs/{name}.bmp", read(home / f"truth/{name}.png"))
+    assert "8 ok, 0 failed, 8 with truth" in cli(*command)
 
 
 @linux_only
@@ -90,7 +190,7 @@ def test_an_untidy_folder(sample, tmp_path):
     assert found["caf%E9.png"]["path_bytes"] == b"caf\xe9.png"
     assert summary.skipped == {
         "hidden or system files": 2,
-        "files without an image suffix": 1,
+        ".txt files": 1,
         "links that loop back": 1,
         "special files": 1,
     }
@@ -160,40 +260,7 @@ def test_sd27_from_disc_layout_to_a_table_by_quality(sample, tmp_path):
     assert min(latent["iou"], ugly["iou"]) > 0.8 and mate["iou"] is None
     table = next(table for table in summary.tables if table.header[0] == "latents")
     assert [row[0] for row in table.rows] == ["good", "ugly", "all"]
-    assert float(table.rows[1][5]) == pytest.approx(np.mean(truth > 0), abs=0.001)
-
-
-def test_a_manifest_survives_pandas_and_a_move(generated, tmp_path):
-    home = shutil.copytree(generated, tmp_path / "home")
-    cli("manifest", "prints", "--truth", "truth", cwd=home)
-    table = pd.read_parquet(home / "manifests/prints.parquet")
-    assert len(table) == 32 and table.sha256.nunique() == 32
-    chosen = table[(table.finger == 2) & (table.database != "clean")].astype(
-        {"database": "category", "dpi_source": "category"}
-    )
-    chosen.to_parquet(home / "manifests/some.parquet")
-    chosen.assign(dpi=1000).to_parquet(tmp_path / "elsewhere.parquet")
-    segment(tmp_path / "elsewhere.parquet", tmp_path / "edited")
-    assert {row["dpi"] for row in rows(tmp_path / "edited")} == {1000}
-    away = home.rename(tmp_path / "away")
-    assert segment(away / "manifests/some.parquet", tmp_path / "run").with_truth == 6
-    assert [row["path"] for row in rows(tmp_path / "run")] == list(chosen.path)
-    with pytest.raises(ridgeseg.RidgesegError, match="move a manifest together"):
-        segment(tmp_path / "elsewhere.parquet", tmp_path / "lost")
-    with pytest.raises(ridgeseg.RidgesegError, match="not a manifest that ridgeseg wrote"):
-        ridgeseg.write_manifest(ridgeseg.Selection(away / "prints"), away / "manifests/some.parquet")
-    chosen.assign(path="../x.png").to_parquet(away / "manifests/outside.parquet")
-    with pytest.raises(ridgeseg.RidgesegError, match="not a path inside"):
-        segment(away / "manifests/outside.parquet", tmp_path / "outside")
-
-
-def test_a_manifest_can_pick_one_record(sample, tmp_path):
-    put(tmp_path / "in/card.eft", transaction(*(print_record(14, sample[0][:n]) for n in (200, 300, 400))))
-    ridgeseg.write_manifest(ridgeseg.Selection(tmp_path / "in"), tmp_path / "all.parquet")
-    pd.read_parquet(tmp_path / "all.parquet").query("record == 2").to_parquet(tmp_path / "one.parquet")
-    segment(tmp_path / "one.parquet", tmp_path / "run")
-    assert [row["mask_path"] for row in rows(tmp_path / "run")] == ["masks/card.eft/2.png"]
-    assert read(tmp_path / "run/masks/card.eft/2.png").shape == (300, 320)
+    assert float(table.rows[1][6]) == pytest.approx(np.mean(truth > 0), abs=0.001)
 
 
 def test_evaluate_scores_other_tools_masks_as_segment_does(generated, tmp_path):

@@ -7,8 +7,9 @@ from support import cli, put, rows
 
 def test_the_demo_runs_the_whole_pipeline_and_resumes(tmp_path):
     output = cli("demo", cwd=tmp_path)
-    assert all(word in output for word in ("median", "p95", "worst", "48/48", "report.html"))
+    assert all(word in output for word in ("median", "p95", "worst", "report.html"))
     results = rows(tmp_path / "ridgeseg-demo/run")
+    assert "Segmenting" not in output  # no progress bar off a terminal
     assert len(results) == 48 and max(row["err_pixel"] for row in results) < 0.05
     assert "already done, and kept: 48" in cli("demo", cwd=tmp_path)
 

@@ -11,7 +11,7 @@ from contextlib import contextmanager, suppress
 
 import pytest
 
-from support import COMMAND, cli, outcome, put, rows, segment, wait_for
+from support import COMMAND, cli, outcome, patched, put, rows, segment, wait_for
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="uses POSIX process groups")
 
@@ -112,7 +112,7 @@ def test_a_cluster_gives_the_local_masks_though_a_worker_is_killed(generated, ad
 )
 def test_an_unfit_worker_is_named(generated, address, tmp_path, patch, message):
     put(tmp_path / "patch/sitecustomize.py", patch.encode())
-    with worker(tmp_path / "log", address, {"PYTHONPATH": str(tmp_path / "patch")}):
+    with worker(tmp_path / "log", address, patched(tmp_path / "patch")):
         assert message in cli(
             "segment", generated / "prints", "--out", tmp_path / "run", "--scheduler", address, status=2
         )
@@ -188,8 +188,7 @@ def test_input_truth_and_output_on_s3(generated, tmp_path):
         )
         assert "8 ok, 0 failed, 8 with truth" in cli(*command)
         store.rm("bucket/prints/1_1.png")
-        store.pipe("bucket/run/.ridgeseg/lock", b"left by a killed command")
-        assert "already done, and kept: 7" in cli(*command)
+        assert "already done, and kept: 7" in cli(*command, "--prune")
         cli("report", "s3://bucket/run")
         store.get("bucket/run", str(tmp_path / "fetched"), recursive=True)
     segment(generated / "prints/dirty", tmp_path / "local", generated / "truth/dirty")

@@ -37,10 +37,11 @@ def test_an_example_runs_and_finds_something(after_demo, code):
 
 
 def test_every_column_is_documented():
-    from ridgeseg.batch.segmenting import RESULT_SCHEMA
     from ridgeseg.catalog.manifest import SCHEMA
+    from ridgeseg.columns import schema_of
+    from ridgeseg.runs.results import Result
 
     manual = "".join(
         (ROOT / page).read_text(encoding="utf-8") for page in ("docs/schemas.md", "manifests/README.md")
     )
-    assert not [name for name in {*RESULT_SCHEMA.names, *SCHEMA.names} if f"`{name}`" not in manual]
+    assert not [name for name in {*schema_of(Result).names, *SCHEMA.names} if f"`{name}`" not in manual]

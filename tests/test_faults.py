@@ -50,7 +50,7 @@ def start(prints, run):
 
 
 def has_parts(run):
-    return any((run / ".ridgeseg/results").glob("*.parquet"))
+    return any((run / ".ridgeseg/results").rglob("*.parquet"))
 
 
 def is_writing(process, run, since):
@@ -135,7 +135,7 @@ def test_a_decoder_that_crashes_or_hangs_fails_that_image_alone(sample, tmp_path
         put(tmp_path / f"in/{name}.png", image[:side, :side])
     put(tmp_path / "in/card.an2", transaction(*(print_record(14, image[:n, :n]) for n in (300, 66, 200))))
     command = "segment", tmp_path / "in", "--out", tmp_path / "run", "--method", "linear"
-    cli(*command, "--timeout", 3, status=1, env={"PYTHONPATH": str(tmp_path / "patch")})
+    cli(*command, "--timeout", 3, status=1, patch=tmp_path / "patch")
     assert {(row["path"], row["record"]): row["error"] for row in rows(tmp_path / "run") if row["error"]} == {
         ("card.an2", 2): "it crashed its worker process (Segmentation fault)",
         ("crash.png", None): "it crashed its worker process (Segmentation fault)",

@@ -13,7 +13,6 @@ from odd_files import tiff, wide
 from ridgeseg.errors import BadImage
 from ridgeseg.images import png
 from ridgeseg.images.formats import open_records
-from ridgeseg.images.resolution import choose_dpi
 from support import encoded, moved, read
 
 
@@ -158,20 +157,6 @@ def test_a_huge_image_is_refused_from_its_header(side):
     header = b"IHDR" + struct.pack(">II", side, side) + data[24:29]
     with pytest.raises(BadImage, match="over the limit"):
         decoded(data[:12] + header + zlib.crc32(header).to_bytes(4) + data[33:])
-
-
-@pytest.mark.parametrize(
-    ("given", "database", "tag", "expected"),
-    [
-        (1000, 569, 500, (1000, "option")),
-        (None, 569, 500, (569, "database")),
-        (None, None, 1000.76, (1000, "tag")),
-        (None, None, 600, (600, "tag")),
-        *((None, None, tag, (500, "default")) for tag in (None, 1, 72, 96, 1e6, float("nan"))),
-    ],
-)
-def test_resolution_order(given, database, tag, expected):
-    assert choose_dpi(given, database, tag) == expected
 
 
 def test_resolution_tags_are_read_in_either_unit(sample):

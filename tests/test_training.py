@@ -3,14 +3,18 @@ import json
 import pytest
 
 import ridgeseg
-from ridgeseg.catalog.source import Source
+from ridgeseg.catalog.naming import identify
+from ridgeseg.catalog.plan import Planned
 from ridgeseg.training.split import hold_out
 from support import cli, put, rows, segment
 
 
 def test_whole_fingers_are_held_out():
     def held(names, fingers=None):
-        return [source.name for source in hold_out([Source(n, 0, 0, n) for n in names], "", fingers)[1]]
+        return [
+            planned.path
+            for planned in hold_out([Planned(n, identity=identify("", n)) for n in names], fingers)[1]
+        ]
 
     assert held([f"{f}_{i}.tif" for f in (103, 104, 105) for i in (1, 2)]) == ["104_1.tif", "104_2.tif"]
     assert held(["1_1.tif", "1_2.tif", "2_1.tif", "2_2.tif"]) == ["2_1.tif", "2_2.tif"]

@@ -1,6 +1,6 @@
 """Separates fingerprint from background, in one image or across whole collections.
 
-`segment` takes an array. The other names mirror the commands; see docs/python.md.
+`segment`, `analyse` and `score` take arrays. The other names mirror the commands; see docs/python.md.
 """
 
 from importlib import import_module
@@ -8,27 +8,56 @@ from typing import TYPE_CHECKING, Any
 
 __version__ = "0.2.0.dev0"
 
+if TYPE_CHECKING:
+    from ridgeseg.api import Analysis, analyse, read_images, score, segment
+    from ridgeseg.batch.execution import Execution
+    from ridgeseg.catalog.selection import Selection
+    from ridgeseg.commands.manifest import write_manifest
+    from ridgeseg.commands.segment import evaluate_masks, segment_collection
+    from ridgeseg.commands.settings import Settings
+    from ridgeseg.errors import RidgesegError
+    from ridgeseg.minutiae.eer import equal_error_rates
+    from ridgeseg.minutiae.extraction import extract_minutiae
+    from ridgeseg.report.page import write_report
+    from ridgeseg.training.train import train
+
 # Imported on first use, so that `ridgeseg --help` does not wait for numpy.
 _HOMES = {
-    "RidgesegError": "errors",
-    "segment": "api",
-    "read_images": "api",
-    "Selection": "catalog.selection",
-    "Settings": "batch.settings",
+    "Analysis": "api",
     "Execution": "batch.execution",
-    "write_manifest": "batch.manifest",
-    "segment_collection": "batch.segment",
-    "evaluate_masks": "batch.segment",
-    "train": "training.train",
-    "write_report": "report.page",
-    "extract_minutiae": "minutiae.extraction",
+    "RidgesegError": "errors",
+    "Selection": "catalog.selection",
+    "Settings": "commands.settings",
+    "analyse": "api",
     "equal_error_rates": "minutiae.eer",
+    "evaluate_masks": "commands.segment",
+    "extract_minutiae": "minutiae.extraction",
+    "read_images": "api",
+    "score": "api",
+    "segment": "api",
+    "segment_collection": "commands.segment",
+    "train": "training.train",
+    "write_manifest": "commands.manifest",
+    "write_report": "report.page",
 }
-__all__ = list(_HOMES)
-
-if TYPE_CHECKING:
-    from ridgeseg.api import read_images as read_images
-    from ridgeseg.api import segment as segment
+__all__ = [
+    "Analysis",
+    "Execution",
+    "RidgesegError",
+    "Selection",
+    "Settings",
+    "analyse",
+    "equal_error_rates",
+    "evaluate_masks",
+    "extract_minutiae",
+    "read_images",
+    "score",
+    "segment",
+    "segment_collection",
+    "train",
+    "write_manifest",
+    "write_report",
+]
 
 
 def __getattr__(name: str) -> Any:
@@ -36,3 +65,7 @@ def __getattr__(name: str) -> Any:
         raise AttributeError(f"module 'ridgeseg' has no attribute {name!r}")
     globals()[name] = getattr(import_module(f"ridgeseg.{_HOMES[name]}"), name)
     return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

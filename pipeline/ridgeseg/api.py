@@ -14,7 +14,7 @@ from ridgeseg.analysis.segmenting import Outcome, segment_pixels, settle_resolut
 from ridgeseg.arrays import Grey, Mask, as_mask
 from ridgeseg.catalog.naming import DATABASE_DPI, identify
 from ridgeseg.errors import BadImage
-from ridgeseg.evaluation.measures import compare
+from ridgeseg.evaluation.measures import Measures, compare
 from ridgeseg.evaluation.shape import describe
 from ridgeseg.images.formats import open_records
 from ridgeseg.images.grey import to_pixels
@@ -145,7 +145,7 @@ def analyse(
     )
 
 
-def score(mask: ArrayLike, truth: ArrayLike) -> dict[str, float | None]:
+def score(mask: ArrayLike, truth: ArrayLike) -> Measures:
     """How far a mask is from the truth.
 
     Parameters:

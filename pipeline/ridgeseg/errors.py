@@ -15,6 +15,11 @@ class CannotWrite(RidgesegError):
     @classmethod
     def to(cls, location: str, error: OSError) -> "CannotWrite":
         return cls(
-            f"cannot write to {location}: {error.strerror or error}. "
+            f"cannot write to {location}: {reason(error)}. "
             "Finished work is kept, and the same command goes on from there"
         )
+
+
+def reason(error: Exception) -> str:
+    """An error's own words, without the path that the system adds to some."""
+    return str(getattr(error, "strerror", None) or error)

@@ -1,1 +1,1 @@
-"""Runs a job over a collection: shards, Dask, worker processes, resume and the run folder."""
+"""Runs any stage over a collection as a Dask graph that resumes. docs/architecture.md has the glossary."""

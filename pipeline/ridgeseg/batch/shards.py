@@ -1,134 +1,130 @@
 """A shard: about a second's work, done by the same routine on a laptop and on a cluster."""
 
-import os
 import time
-from abc import ABC, abstractmethod
-from collections import Counter
-from dataclasses import dataclass, replace
-from typing import Any, ClassVar, NamedTuple
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
-import pyarrow as pa
-import pyarrow.parquet as pq
+from ridgeseg.batch.guard import Guard, Supervisor, cause_of
+from ridgeseg.batch.outbox import Outbox, remove_ours
+from ridgeseg.batch.parcel import Parcel
+from ridgeseg.batch.reconcile import Errand, Reconciled
+from ridgeseg.batch.rows import OK, Output, Row, outputs_of
+from ridgeseg.batch.stage import Bench, Job, PrintKey
+from ridgeseg.errors import reason
 
-from ridgeseg.batch.processes import Pool, WorkerDied
-from ridgeseg.batch.worker import NOWHERE, note_position
-from ridgeseg.catalog.prints import Print, Reader, Row, fail
-from ridgeseg.catalog.source import Source
-from ridgeseg.errors import CannotWrite, RidgesegError
-from ridgeseg.images.formats import import_readers
-from ridgeseg.images.suffixes import DECODING_EFFORT
-from ridgeseg.storage import Folder
-
-SHARD_SECONDS, LEAST_SHARD_SECONDS = 1.0, 0.06
-SECONDS_PER_FILE = 0.0003
-MOST_IDLE_DEATHS = 3
+COMMIT_SECONDS = 2.0  # the most work that a kill can undo, however slow the method
 
 
-class Parts(NamedTuple):
-    """Where a job publishes its rows, and under which settings."""
+@dataclass
+class Report:
+    """What a shard did, beyond the rows that it published."""
 
-    folder: Folder
-    prefix: str
-    settings: str
-
-    def publish(self, rows: pa.Table) -> None:
-        try:
-            with self.folder.writing(f"{self.prefix}/{time.time_ns()}-{os.urandom(4).hex()}.parquet") as file:
-                pq.write_table(rows, file, write_statistics=False)
-        except OSError as error:
-            raise CannotWrite.to(self.folder.location, error) from error
+    files: int = 0
+    reused: int = 0
+    without_prints: list[str] = field(default_factory=list)
+    dropped: list[PrintKey] = field(default_factory=list)
+    removed: list[str] = field(default_factory=list)
 
 
-@dataclass(frozen=True)
-class Job(ABC):
-    """What to do with each print. It is pickled to workers, so it holds only data."""
+class _Worked(NamedTuple):
+    """One file, ready to commit."""
 
-    reader: Reader
-    parts: Parts | None  # None sends the rows back to the caller
-    schema: ClassVar[pa.Schema]
-
-    @property
-    def effort(self) -> float:
-        """Rough seconds per megabyte of pixels."""
-        return 0.002
-
-    def prepare(self) -> None:  # noqa: B027
-        """Load what every image needs, so that it counts towards no image's time."""
-
-    @abstractmethod
-    def work(self, item: Print, started: float) -> None:
-        """Add columns to the print's row. Reading it began at perf_counter() `started`."""
+    rows: list[Row]
+    drafts: dict[str, str]
+    to_remove: dict[str, Output]
 
 
-class Done(NamedTuple):
-    files: int
-    without_prints: int
-    rows: list[Row]  # empty when they were published
+def supervise_shard(
+    supervisor: Supervisor, job: Job, partition: int, number: int, reconciled: Reconciled, *_: object
+) -> list[Report]:
+    if (shard := reconciled.shards[number]) is None:
+        return []
+    return supervisor.over_files(run_shard, shard.files, job, partition, shard.errands)
 
 
-def cut_shards(sources: list[Source], effort: float, workers: int) -> list[list[Source]]:
-    """In order, shrinking towards the end so that all workers finish together."""
-    costs = [
-        SECONDS_PER_FILE + effort * s.size / 1e6 * DECODING_EFFORT.get(s.name[s.name.rfind(".") :].lower(), 1)
-        for s in sources
-    ]
-    remaining, room = sum(costs), 0.0
-    shards: list[list[Source]] = []
-    for source, cost in zip(sources, costs, strict=True):
-        if room <= 0:
-            shards.append([])
-            room = min(SHARD_SECONDS, max(LEAST_SHARD_SECONDS, remaining / (2 * workers)))
-        shards[-1].append(source)
-        room, remaining = room - cost, remaining - cost
-    return shards
+def run_shard(job: Job, partition: int, parcel: Parcel[list[Errand]], indexes: range, guard: Guard) -> Report:
+    """Runs in a worker process."""
+    errands, report = parcel.open(), Report(len(indexes))
+    job.stage.prepare(errands[indexes[0]].inputs)
+    parts = job.stage.ledger.parts_folder(job.generation, partition)
+    worked, deadline = [], time.monotonic() + COMMIT_SECONDS
+    for index in indexes:
+        worked.append(_work(job, errands[index], index, guard, report))
+        if index == indexes[-1] or time.monotonic() > deadline:
+            guard.rest()
+            _commit(job, parts, worked)
+            worked, deadline = [], time.monotonic() + COMMIT_SECONDS
+    return report
 
 
-def process_shard(job: Job, shard: list[Source]) -> Done:
-    """Runs in a worker process. The Parquet part, published last, is the mark of completion."""
-    job.prepare()
-    import_readers([shard[0].name, *(truth.name for truth in shard[0].truths)])
-    rows: list[Row] = []
-    without_prints = 0
-    for index, source in enumerate(shard):
-        note_position(index, pixels=source.size)
-        started, before = time.perf_counter(), len(rows)
-        stamp = source.stamp(job.parts.settings) if job.parts else None
-        for item in job.reader.prints(source):
-            if item.row["status"] == "ok":
-                note_position(index, item.record.number, item.row["width"] * item.row["height"])
-                try:
-                    job.work(item, started)
-                except CannotWrite:
-                    raise
-                except Exception as error:
-                    fail(item.row, error)
-            rows.append(item.row | {"stamp": stamp})
-            started = time.perf_counter()
-        without_prints += len(rows) == before
-    note_position(NOWHERE)
-    if job.parts and rows:
-        job.parts.publish(pa.Table.from_pylist(rows, job.schema))
-    return Done(len(shard), without_prints, [] if job.parts else rows)
+def _work(job: Job, errand: Errand, index: int, guard: Guard, report: Report) -> _Worked:
+    stage, recorded = job.stage, outputs_of(errand.earlier)
+    outbox = Outbox(job.hold, recorded)
+    try:
+        guard.begin_file(index)
+        rows = list(stage.work(errand.inputs, errand.earlier, Bench(outbox, guard)))
+    except Exception as error:
+        rows = list(stage.failed(errand.inputs, cause_of(error, errand.path)))
+    report.reused += bool(rows) and stage.reuses(rows, errand.earlier)
+    if not rows:
+        report.without_prints.append(errand.path)
+    if stage.keeps_missing and errand.earlier:
+        records = {row.record for row in rows}
+        gone = [row for row in errand.earlier if row.record not in records and row.status == OK]
+        if job.prune:
+            report.dropped += [(row.path, row.record) for row in gone]
+        elif gone:
+            rows = sorted(
+                [*rows, *(replace(row, missing=True) for row in gone)], key=lambda row: row.record or 0
+            )
+    wanted = outputs_of(rows)
+    superseded = {name: output for name, output in recorded.items() if name not in wanted}
+    if stage.keeps_missing and not job.prune and any(row.status != OK for row in rows):
+        rows, superseded = _with_leftovers(rows, superseded), {}  # the failure may pass
+    report.removed += superseded
+    return _Worked(
+        [replace(row, stamp=errand.stamp) for row in rows],
+        {name: draft for name, draft in outbox.drafts.items() if name in wanted},
+        superseded | {name: output for name, output in outbox.in_the_way.items() if name in wanted},
+    )
 
 
-def run_shard(job: Job, shard: list[Source], timeout: float, pool: Pool) -> Done:
-    """The Dask task. A print that hangs its worker, or crashes it twice, fails alone."""
-    pieces, results = [shard], []
-    crashes: Counter[Any] = Counter()
-    while pieces:
-        piece = pieces.pop()
-        try:
-            results.append(pool.call(process_shard, job, piece, timeout=timeout))
-        except WorkerDied as death:
-            at = death.file if 0 <= death.file < len(piece) else None
-            culprit = None if at is None else (piece[at].name, death.record)
-            crashes[culprit] += 1  # once might be the machine's doing, such as running out of memory
-            if crashes[culprit] > MOST_IDLE_DEATHS:
-                raise RidgesegError(
-                    f"worker processes keep dying, and no image is to blame: {death}"
-                ) from death
-            if at is not None and (death.hung or crashes[culprit] > 1):
-                blamed = replace(piece[at], fatal=(*piece[at].fatal, (death.record or None, str(death))))
-                piece = [*piece[:at], blamed, *piece[at + 1 :]]
-            pieces += filter(None, (piece[at or 0 :], piece[: at or 0]))
-    return Done(len(shard), sum(r.without_prints for r in results), [row for r in results for row in r.rows])
+def _with_leftovers(rows: list[Row], outputs: dict[str, Output]) -> list[Row]:
+    """The first failed row takes charge of these files, so that they stay known as ours."""
+    first = next(index for index, row in enumerate(rows) if row.status != OK)
+    leftovers = (*rows[first].leftovers, *outputs.values())
+    return [*rows[:first], replace(rows[first], leftovers=leftovers), *rows[first + 1 :]]
+
+
+def _commit(job: Job, parts: str, worked: list[_Worked]) -> None:
+    """Old files out, rows in, new files in.
+
+    In that order, no kill leaves a file of ours beside a row that describes another. So a file that
+    differs from its row was changed by a person, and a row without its file is simply done again.
+    """
+    hold, ledger = job.hold, job.stage.ledger
+    stuck = remove_ours(hold, (output for file in worked for output in file.to_remove.values()))
+    worked = [_blocked(file, stuck) or file for file in worked]
+    if rows := [row for file in worked for row in file.rows]:
+        ledger.publish(hold, parts, rows)
+    drafts = {name: draft for file in worked for name, draft in file.drafts.items()}
+    replaced = [name for file in worked for name in file.to_remove if name in drafts]
+    for name, entry in zip(replaced, hold.folder.each(hold.folder.stat, replaced), strict=True):
+        if entry:  # someone saved it while we worked, which the next command finds to be a correction
+            del drafts[name]
+    refused = hold.commit(drafts)
+    if amended := [row for file in worked if (blocked := _blocked(file, refused)) for row in blocked.rows]:
+        ledger.publish(hold, parts, amended)
+
+
+def _blocked(file: _Worked, errors: dict[str, OSError]) -> _Worked | None:
+    """The file as failed, if one of its outputs would not go or would not take its place."""
+    name = (
+        next((name for name in (*file.to_remove, *file.drafts) if name in errors), None) if errors else None
+    )
+    if name is None or not file.rows:
+        return None
+    cause = f"cannot write {name}: {reason(errors[name])}"
+    rows = [replace(row.failed(cause), stamp=row.stamp) for row in file.rows]
+    stuck = {name: output for name, output in file.to_remove.items() if name in errors}
+    return _Worked(_with_leftovers(rows, outputs_of(file.rows) | stuck), {}, {})

@@ -16,12 +16,14 @@ from typing import Any, BinaryIO
 # Shared with the parent, which reads it after a crash: file within the shard, record, pixels.
 POSITION = struct.Struct("qqq")
 NOWHERE, WHOLE_FILE = -1, 0
+# Replies follow this line. Python may have printed anything before it, from a sitecustomize, say.
+GREETING = b"ridgeseg worker ready\n"
 
 _position: mmap.mmap | bytearray = bytearray(POSITION.size)
 
 
 def note_position(file: int, record: int | None = None, pixels: int = 0) -> None:
-    _position[:] = POSITION.pack(file, record or WHOLE_FILE, pixels)
+    _position[:] = POSITION.pack(file, record or WHOLE_FILE, min(pixels, 2**62))
 
 
 class _NoPandas:
@@ -32,7 +34,10 @@ class _NoPandas:
 
 
 def arrow_without_pandas() -> None:
-    """pyarrow imports pandas on first use, a quarter of a second that our own processes can save."""
+    """Where pandas is installed, pyarrow imports it on first use: 0.25 s and 50 MB in every process.
+
+    It has no setting against that, and crashes on the usual `sys.modules["pandas"] = None`.
+    """
     if "pandas" not in sys.modules:
         import pyarrow
 
@@ -45,19 +50,21 @@ def _receive(calls: "queue.SimpleQueue[bytes]", stream: BinaryIO) -> None:
     try:
         while True:
             calls.put(pickle.load(stream))
-    finally:  # the parent is gone, and a rerun may already own the run folder
+    finally:  # the parent is gone
         os._exit(0)
 
 
 def serve(preload: str) -> None:
-    """Standard input brings calls, standard output takes replies, standard error is the position."""
+    """Standard input brings calls and standard output takes replies.
+
+    Standard error is a file that starts with the position. What is printed follows it, for the log.
+    """
     global _position
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl-C means
     _position = mmap.mmap(os.dup(2), POSITION.size)
     replies = os.fdopen(os.dup(1), "wb")
-    silence = os.open(os.devnull, os.O_WRONLY)
-    for descriptor in (1, 2):  # NIST's libraries chatter
-        os.dup2(silence, descriptor)
+    os.dup2(2, 1)
+    replies.write(b"\n" + GREETING)
     with suppress(Exception):  # the first call meets the same error, and can report it
         arrow_without_pandas()
         import_module("cv2").setNumThreads(1)
@@ -73,5 +80,7 @@ def serve(preload: str) -> None:
         except Exception as error:
             error.add_note(traceback.format_exc())
             reply = False, error
+        with suppress(OSError):  # a full disk
+            sys.stdout.flush()
         pickle.dump(reply, replies)
         replies.flush()

@@ -1,40 +1,62 @@
-"""Turns what the user named (a folder, an image or a manifest) into a collection of sources."""
+"""Turns what the user named (a folder, a zip, an image or a manifest) into a collection."""
 
 import fnmatch
-import os
-from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
-from ridgeseg.catalog.manifest import read_manifest
-from ridgeseg.catalog.naming import known_database
-from ridgeseg.catalog.source import Source, name_outputs
-from ridgeseg.catalog.truth import pair_with_truth
-from ridgeseg.catalog.walk import RUN_MASKS, is_run, walk
-from ridgeseg.errors import RidgesegError
+from ridgeseg.catalog.layout import MASKS, is_run
+from ridgeseg.catalog.manifest import ManifestFile
+from ridgeseg.catalog.naming import folded, known_database
+from ridgeseg.errors import RidgesegError, reason
+from ridgeseg.images.raw import RawLayout
 from ridgeseg.images.resolution import check_dpi
-from ridgeseg.images.suffixes import IMAGE_SUFFIXES
 from ridgeseg.storage import Folder, Location, open_folder, open_parent
 
 
 @dataclass(frozen=True)
 class Selection:
-    """Which images, and what the user knows about them."""
+    """Which images, and what the user knows about them.
+
+    Attributes:
+        input: A folder, a zip, an image or a manifest, as a path or an fsspec URL.
+        truth: A folder of masks to score against, or a run.
+        truth_foreground: "white" or "black"; by default told from the masks' names.
+        database: Such as "FVC2002/DB1" or "SD27", when folder names do not say.
+        dpi: Overrules every tag, name and estimate.
+        include: A glob on the path within the collection, in any letter case.
+        raw: "WIDTHxHEIGHT" or "WIDTHxHEIGHTxBITS", to read sensor dumps that have no header.
+    """
 
     input: Location
     truth: Location | None = None
-    truth_foreground: str | None = None  # "white" or "black"; by default told from the names
+    truth_foreground: str | None = None
     database: str | None = None
     dpi: float | None = None
-    include: str | None = None  # a glob on the path within the collection, in any letter case
+    include: str | None = None
+    raw: str | None = None
 
 
-@dataclass
+@dataclass(frozen=True)
 class Collection:
+    """A selection that has been checked and found. It names no file, so it is small at any scale."""
+
     root: Folder
-    sources: list[Source]
     truth_root: Folder | None = None
-    skipped: Counter[str] = field(default_factory=Counter)
-    is_whole_folder: bool = False
+    manifest: ManifestFile | None = None  # lists the files, in place of the folder
+    only: str | None = None  # the one file that was named
+    truth_is_listed: bool = False  # the manifest pairs prints with truth, so names do not
+    truth_foreground: str | None = None
+    database: str | None = None
+    dpi: float | None = None
+    include: str | None = None
+    raw: str | None = None
+    holds_masks: bool = False  # the files are masks to evaluate, not prints
+
+    @property
+    def is_whole_folder(self) -> bool:
+        return not (self.manifest or self.only or self.include)
+
+    def includes(self, path: str) -> bool:
+        return not self.include or fnmatch.fnmatchcase(folded(path), folded(self.include))
 
 
 def masks_folder(location: Location) -> Folder:
@@ -42,7 +64,7 @@ def masks_folder(location: Location) -> Folder:
     folder = open_folder(location)
     if not folder.is_folder():
         raise RidgesegError(f"{folder.location} is not a folder")
-    return open_folder(f"{folder.location}/{RUN_MASKS}") if is_run(folder) else folder
+    return open_folder(f"{folder.location}/{MASKS}") if is_run(folder) else folder
 
 
 def check_foreground(colour: str | None) -> None:
@@ -50,50 +72,43 @@ def check_foreground(colour: str | None) -> None:
         raise RidgesegError(f"a mask's foreground is white or black, not {colour!r}")
 
 
-def collect(selection: Selection) -> Collection:
+def locate(selection: Selection, holds_masks: bool = False) -> Collection:
+    """Check a selection, and find its folders. Nothing is listed yet."""
     check_foreground(selection.truth_foreground)
     if selection.dpi is not None:
         check_dpi(selection.dpi)
-    database = known_database(selection.database) if selection.database else None
-    truth_root = masks_folder(selection.truth) if selection.truth else None
-    collection = _find(selection.input, truth_root)
-    name_outputs(collection.sources)
-    if selection.include:
-        pattern = selection.include.casefold()
-        collection.sources = [
-            s for s in collection.sources if fnmatch.fnmatchcase(s.path.casefold(), pattern)
-        ]
-    if not collection.sources:
-        matching = f" that match {selection.include!r}" if selection.include else ""
-        skipped = "".join(f"; skipped {count} {what}" for what, count in collection.skipped.items())
-        raise RidgesegError(f"found no images{matching} in {selection.input}{skipped}")
-    for source in collection.sources if database else ():
-        source.database = database
-    if truth_root:
-        collection.truth_root = truth_root
-        pair_with_truth(collection.sources, collection.root.location, truth_root, selection.truth_foreground)
-    elif selection.truth_foreground:
-        black = selection.truth_foreground == "black"
-        for source in collection.sources:
-            source.truths = tuple(truth._replace(black_is_foreground=black) for truth in source.truths)
-    return collection
+    try:
+        truth_root = masks_folder(selection.truth) if selection.truth else None
+        root, manifest, only = _find(selection.input)
+        truth_is_listed = manifest is not None and truth_root is None
+        if manifest and truth_is_listed:
+            truth_root = manifest.find_truth_root()
+    except OSError as error:
+        raise RidgesegError(f"cannot read {error.filename or selection.input}: {reason(error)}") from error
+    return Collection(
+        root,
+        truth_root,
+        manifest,
+        only,
+        truth_is_listed,
+        selection.truth_foreground,
+        known_database(selection.database) if selection.database else None,
+        float(selection.dpi) if selection.dpi else None,
+        selection.include or None,
+        str(RawLayout.parse(selection.raw)) if selection.raw else None,
+        holds_masks,
+    )
 
 
-def _find(location: Location, truth_root: Folder | None) -> Collection:
+def _find(location: Location) -> tuple[Folder, ManifestFile | None, str | None]:
     root = open_folder(location)
     if root.is_folder():
-        skipped: Counter[str] = Counter()
-        inner = (
-            truth_root.location.removeprefix(root.location + (os.sep if root.is_local else "/"))
-            if truth_root
-            else ""
-        )
-        entries = walk(root, IMAGE_SUFFIXES, skipped, leave_out=inner.replace(os.sep, "/"))
-        return Collection(root, [Source(*entry) for entry in entries], skipped=skipped, is_whole_folder=True)
+        return root, None, None
     parent, name = open_parent(location)
-    entry = parent.stat(name)
-    if entry is None:
+    start = parent.head(name, 4)
+    if start is None:
         raise RidgesegError(f"{location} is not a folder, an image or a manifest: nothing has that name")
-    if name.lower().endswith(".parquet") or parent.head(name, 4) == b"PAR1":
-        return Collection(*read_manifest(parent, name, wants_truth=truth_root is None))
-    return Collection(parent, [Source(*entry)])
+    if name.lower().endswith(".parquet") or start == b"PAR1":
+        manifest = ManifestFile(parent, name)
+        return manifest.find_root(), manifest, None
+    return parent, None, name

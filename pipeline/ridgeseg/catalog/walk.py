@@ -3,52 +3,71 @@
 from collections import Counter
 from collections.abc import Collection, Iterator
 
+from ridgeseg.catalog.layout import HOME, RUN_FILE, is_run, names_of_run
+from ridgeseg.catalog.naming import as_text, suffix_of
+from ridgeseg.errors import RidgesegError, reason
+from ridgeseg.images.suffixes import ADVICE
 from ridgeseg.storage import Entry, Folder
+from ridgeseg.storage.folder import Listing
 
-RUN_FILE = "run.json"
-RUN_SIGNATURE = b'"ridgeseg_run"'
-RUN_MASKS = "masks"
 SYSTEM_NAMES = ("__macosx", "thumbs.db", "desktop.ini", "$recycle.bin", "@eadir")
+MOST_SKIPPED_SHOWN = 12
+LONGEST_SUFFIX = 8  # anything longer is part of a name, which a summary should not show
 
 
-def is_run(folder: Folder, name: str = "") -> bool:
-    return RUN_SIGNATURE in (folder.head(f"{name}/{RUN_FILE}".lstrip("/")) or b"")
-
-
-def walk(
-    folder: Folder,
-    suffixes: Collection[str],
-    skipped: Counter[str],
-    leave_out: str | None = None,
-    name: str = "",
-) -> Iterator[Entry]:
-    """Files in a fixed order. Run folders, and the subfolder `leave_out`, are not entered."""
+def scan(root: Folder, name: str, suffixes: Collection[str], skipped: Counter[str]) -> Listing:
+    """One folder's subfolders, and its files with these suffixes. What is left out is counted."""
     try:
-        listing = folder.scan(name)
-    except PermissionError:
-        if not name:
-            raise
+        listing = root.scan(name)
+        has_run = any(entry.name == RUN_FILE for entry in listing.files) and is_run(root, name)
+        ours = names_of_run(root, name) if has_run else set()
+    except OSError as error:
+        if not name or isinstance(error, ConnectionError):
+            raise RidgesegError(f"cannot read {root.location}: {reason(error)}") from error
         skipped["unreadable folders"] += 1
-        return
-    if any(entry.name == RUN_FILE for entry in listing.files) and is_run(folder, name):
-        skipped["ridgeseg run folders"] += 1
-        return
-    prefix = f"{name}/" if name else ""
+        return Listing()
     skipped.update(listing.passed_over)
-    for entry in sorted(listing.files):
-        lower = entry.name.lower()
-        if _is_hidden(lower):
+    if has_run:
+        skipped["ridgeseg runs"] += 1
+
+    def is_wanted(child: str) -> bool:
+        is_hidden = child.startswith(".") or child.lower() in SYSTEM_NAMES
+        if is_hidden and not child.endswith(HOME):
             skipped["hidden or system files"] += 1
-        elif lower[lower.rfind(".") :] not in suffixes:
-            skipped["files without an image suffix"] += 1
-        else:
-            yield Entry(prefix + entry.name, entry.size, entry.mtime_ns)
-    for child in sorted(listing.folders):
-        if _is_hidden(child.lower()):
-            skipped["hidden or system files"] += 1
-        elif prefix + child != leave_out:
-            yield from walk(folder, suffixes, skipped, leave_out, prefix + child)
+        return not is_hidden and child not in ours
+
+    found = Listing([child for child in listing.folders if is_wanted(child)])
+    for entry in listing.files:
+        if is_wanted(entry.name):
+            if (suffix := suffix_of(entry.name)) in suffixes:
+                found.files.append(entry)
+            else:
+                skipped[_kind_of_file(suffix)] += 1
+    return found
 
 
-def _is_hidden(name: str) -> bool:
-    return name.startswith(".") or name in SYSTEM_NAMES
+def _kind_of_file(suffix: str) -> str:
+    if suffix in ADVICE:
+        return f"{suffix} files ({ADVICE[suffix]})"
+    if 1 < len(suffix) <= LONGEST_SUFFIX and not suffix[1:].isdecimal():
+        return f"{as_text(suffix)} files"
+    return "files without a known suffix"
+
+
+def skipped_text(skipped: dict[str, int]) -> str:
+    """The commonest reasons, and first those that come with advice."""
+    ordered = sorted(skipped, key=lambda what: ("(" not in what, -skipped[what]))
+    counts = [f"{what}: {skipped[what]}" for what in ordered[:MOST_SKIPPED_SHOWN]]
+    if rest := ordered[MOST_SKIPPED_SHOWN:]:
+        counts.append(f"other files: {sum(skipped[what] for what in rest)}")
+    return "; ".join(counts)
+
+
+def files_under(root: Folder, suffixes: Collection[str]) -> Iterator[Entry]:
+    """At any depth, in no fixed order, named from `root`."""
+    folders = [""]
+    while folders:
+        prefix = folders.pop()
+        listing = scan(root, prefix[:-1], suffixes, Counter())
+        yield from (entry._replace(name=prefix + entry.name) for entry in listing.files)
+        folders += (f"{prefix}{child}/" for child in listing.folders)

@@ -1,5 +1,6 @@
 """The `ridgeseg` command: thin Typer commands over the library."""
 
+import logging
 import os
 import sys
 from typing import Annotated, NoReturn
@@ -7,8 +8,8 @@ from typing import Annotated, NoReturn
 import typer
 
 import ridgeseg
-from ridgeseg.cli import inspecting, recipes, segmenting
-from ridgeseg.cli.session import INTERRUPTED, WRONG_CALL
+from ridgeseg.cli import making_masks, recipes, showing_runs, using_fingers
+from ridgeseg.cli.session import INTERRUPTED, WRONG_CALL, log, with_shared_options
 from ridgeseg.errors import RidgesegError
 from ridgeseg.evaluation.tables import printable
 
@@ -17,18 +18,8 @@ app = typer.Typer(
     rich_markup_mode=None, pretty_exceptions_enable=False, add_completion=False, no_args_is_help=True
 )
 
-for command in (
-    *(segmenting.demo, segmenting.manifest, segmenting.segment, segmenting.train, segmenting.evaluate),
-    *(
-        recipes.run,
-        inspecting.report,
-        inspecting.explain,
-        inspecting.minutiae,
-        inspecting.eer,
-        segmenting.models,
-    ),
-):
-    app.command()(command)
+for command in (*making_masks.COMMANDS, *using_fingers.COMMANDS, *showing_runs.COMMANDS, recipes.run):
+    app.command()(with_shared_options(command))
 
 
 def _show_version(wanted: bool) -> None:
@@ -57,10 +48,14 @@ def _stop(message: str, status: int) -> NoReturn:
 def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # idle threads would take time from the workers
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
+    log.addHandler(warnings := logging.StreamHandler())
+    warnings.setLevel(logging.WARNING)
     try:
         app(prog_name="ridgeseg")
     except (RidgesegError, OSError) as error:
         _stop(f"Error: {error}", WRONG_CALL)
+    except MemoryError:
+        _stop("Error: there is not enough memory; try fewer --workers.", WRONG_CALL)
     except SystemExit as ended:
         if ended.code == INTERRUPTED:
             _stop("Interrupted. Finished work is kept, and the same command goes on from there.", INTERRUPTED)

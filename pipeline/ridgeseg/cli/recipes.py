@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
-from ridgeseg.cli.session import SOME_FAILED, assignments
+from ridgeseg.cli.session import SOME_FAILED, assignments, importable, say
 from ridgeseg.errors import RidgesegError
 
 
@@ -35,7 +35,7 @@ def run(
         calls.append((name, commands[name].make_context(name, arguments, parent=context.find_root())))
     failed = False
     for number, (name, call) in enumerate(calls, 1):
-        typer.echo(f"\n== Step {number} of {len(calls)}: {name}")
+        say(f"\n== Step {number} of {len(calls)}: {name}")
         try:
             with call:
                 call.command.invoke(call)
@@ -78,9 +78,8 @@ def _check_method(step: dict[str, Any], variables: dict[str, Any]) -> None:
     from ridgeseg.methods import find_method
 
     values = {name: value for name, value in step.get("parameters", {}).items() if not isinstance(value, str)}
-    find_method(Template(str(step.get("method", "blocknet"))).safe_substitute(variables)).parameters_from(
-        values
-    )
+    method = Template(str(step.get("method", "blocknet"))).safe_substitute(variables)
+    find_method(importable(method)).parameters_from(values)
 
 
 def _arguments(command: Any, step: dict[str, Any], variables: dict[str, Any], where: str) -> list[str]:

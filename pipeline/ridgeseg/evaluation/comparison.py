@@ -3,7 +3,7 @@
 import numpy as np
 import pyarrow as pa
 
-from ridgeseg.evaluation.summary import Numbers, database_groups, numbers
+from ridgeseg.evaluation.statistics import Numbers, database_groups, numbers
 from ridgeseg.evaluation.tables import Table, number
 
 COLUMNS = ["path", "record", "database", "finger", "case", "err_block", "err_pixel", "time_total"]
@@ -12,9 +12,6 @@ MEASURES = {
     "err_pixel": ("Pixel error (%)", 100),
     "time_total": ("Time per image (ms)", 1000),
 }
-# Student's t at 97.5 %, for the few degrees of freedom at which it is far from normal.
-T_DEGREES = (1, 2, 3, 4, 5, 6, 7, 9, 12, 20, 40, 120, 10_000)
-T_VALUES = (12.71, 4.30, 3.18, 2.78, 2.57, 2.45, 2.36, 2.26, 2.18, 2.09, 2.02, 1.98, 1.96)
 
 
 def interval(values: Numbers, clusters: Numbers) -> tuple[float, float | None]:
@@ -25,8 +22,10 @@ def interval(values: Numbers, clusters: Numbers) -> tuple[float, float | None]:
     count = len(residuals)
     if count < 2:
         return mean, None
+    from scipy.special import stdtrit  # Student's t; slow to load, and only comparisons need it
+
     error = np.sqrt(count / (count - 1) * (residuals @ residuals)) / len(values)
-    return mean, float(np.interp(count - 1, T_DEGREES, T_VALUES) * error)
+    return mean, float(stdtrit(count - 1, 0.975) * error)
 
 
 def _cell(values: Numbers, clusters: Numbers, scale: float, signed: bool = False) -> str:

@@ -44,7 +44,7 @@ def read_mask(data: bytes, name: str, black_is_foreground: bool, image: MaskTarg
 
 def _from_picture(data: bytes, black_is_foreground: bool, image: MaskTarget) -> Mask:
     found = open_records(data)
-    if len(found) > 1 and image.record is not None:  # a stack of masks, page for page
+    if image.record is not None and (len(found) > 1 or image.record > 1):  # a stack of masks, page for page
         found = found[image.record - 1 : image.record]
         if not found:
             raise NoTruth(f"it has no page {image.record}")

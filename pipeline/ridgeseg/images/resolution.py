@@ -1,4 +1,4 @@
-"""Which resolution to believe, and resampling to and from the methods' 500 dpi."""
+"""The limits of resolution, and resampling to and from the methods' 500 dpi."""
 
 import cv2
 
@@ -6,26 +6,12 @@ from ridgeseg.arrays import WORKING_DPI, Grey, Mask, Size
 from ridgeseg.errors import BadImage
 from ridgeseg.images.record import check_size
 
-PLAUSIBLE_TAGS = (200, 5000)  # excludes the 1, 72 and 96 that software writes when it does not know
-USUAL_DPI = (250, 500, 1000)
 DPI_LIMITS = (100, 10_000)
 
 
 def check_dpi(dpi: float) -> None:
     if not DPI_LIMITS[0] <= dpi <= DPI_LIMITS[1]:
         raise BadImage(f"dpi must be from {DPI_LIMITS[0]} to {DPI_LIMITS[1]}, not {dpi:g}")
-
-
-def choose_dpi(given: float | None, database: float | None, tag: float | None) -> tuple[float, str]:
-    """The resolution and where it came from."""
-    if given:
-        return given, "option"
-    if database:
-        return database, "database"
-    if tag and PLAUSIBLE_TAGS[0] <= tag <= PLAUSIBLE_TAGS[1]:
-        # Metric tags miss by a little: 197 pixels per centimetre stands for 500 dpi.
-        return next((dpi for dpi in USUAL_DPI if abs(tag / dpi - 1) < 0.005), round(tag)), "tag"
-    return WORKING_DPI, "default"
 
 
 def working_size(size: Size, dpi: float) -> Size:

@@ -8,15 +8,16 @@ import numpy as np
 
 from ridgeseg.arrays import WORKING_DPI, Points
 from ridgeseg.batch.execution import Execution
-from ridgeseg.batch.ledger import parquet_file
-from ridgeseg.batch.run_folder import RunFolder
+from ridgeseg.batch.partitions import parquet_file
+from ridgeseg.batch.steps import Step
 from ridgeseg.errors import RidgesegError
-from ridgeseg.evaluation.summary import Numbers
+from ridgeseg.evaluation.statistics import Numbers
 from ridgeseg.evaluation.tables import Table, number
 from ridgeseg.minutiae import nist, rates
 from ridgeseg.minutiae.extraction import Names, extract_minutiae
 from ridgeseg.minutiae.masking import rescaled
 from ridgeseg.minutiae.templates import KINDS, MINUTIA
+from ridgeseg.runs.folder import Run
 from ridgeseg.storage import Location
 
 PAIRS_PER_TASK = 400
@@ -36,10 +37,11 @@ class ErrorRates:
     table: Table
     failed: int  # images left out because extraction failed
 
+    def problems(self) -> list[str]:
+        return [f"Left out {self.failed} images whose extraction failed."] if self.failed else []
+
     def __str__(self) -> str:
-        return self.table.as_text() + f"\nLeft out {self.failed} images whose extraction failed." * bool(
-            self.failed
-        )
+        return "\n".join([self.table.as_text(), *self.problems()])
 
 
 def equal_error_rates(
@@ -48,7 +50,7 @@ def equal_error_rates(
     """Extracts whichever minutiae are missing or out of date, then matches within each database."""
     if pairs not in ("fvc", "all"):
         raise RidgesegError(f"pairs is fvc or all, not {pairs!r}")
-    run, execution = RunFolder.finished(location), execution or Execution()
+    run, execution = Run.finished(location), execution or Execution()
     numbered = run.results(["database", "finger"]).drop_null()["database"].value_counts().to_pylist()
     if not numbered:
         raise RidgesegError("matching needs files named FINGER_IMPRESSION, such as 101_1.tif")
@@ -75,7 +77,8 @@ def equal_error_rates(
         for side in sides
         for part in np.split(chosen, range(PAIRS_PER_TASK, len(chosen), PAIRS_PER_TASK))
     ]
-    scores = np.concatenate(execution.map(match, tasks))
+    with execution.started(__name__) as runner:
+        scores = np.concatenate(runner.map([Step(match, task) for task in tasks]))
     rng, results, lines = np.random.default_rng(0), {}, []
     for database, (_, chosen, fingers) in plans.items():
         own, scores = np.split(scores, [2 * len(chosen)])
@@ -95,14 +98,14 @@ def match(minutiae: dict[int, Points], pairs: Numbers) -> Numbers:
     return np.array([nist.bozorth3(loaded[a], loaded[b]) for a, b in pairs.tolist()])
 
 
-def _samples(run: RunFolder, masked: bool) -> dict[str, dict[Any, _Sample]]:
+def _samples(run: Run, masked: bool) -> dict[str, dict[Any, _Sample]]:
     found: dict[str, dict[Any, _Sample]] = defaultdict(dict)
     with parquet_file(run.folder, Names.of(masked).images) as file:
         for batch in file.iter_batches(
-            256, columns=["path", "record", "database", "finger", "impression", "dpi", "minutiae"]
+            256, columns=["path", "record", "database", "finger", "impression", "dpi", "kept", "minutiae"]
         ):
             for row in batch.to_pylist():
-                if row["minutiae"] is not None and row["finger"] is not None:
+                if row["kept"] is not None and row["finger"] is not None:
                     points = [tuple((m | {"kind": KIND_CODES[m["kind"]]}).values()) for m in row["minutiae"]]
                     minutiae = rescaled(np.array(points, MINUTIA), WORKING_DPI / row["dpi"])
                     found[row["database"]][row["path"], row["record"]] = _Sample(

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ridgeseg.arrays import Rng
-from ridgeseg.evaluation.summary import Numbers
+from ridgeseg.evaluation.statistics import Numbers
 
 RESAMPLES = 1000
 

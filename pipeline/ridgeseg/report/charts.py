@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ridgeseg.evaluation.summary import Numbers
+from ridgeseg.evaluation.statistics import Numbers
 
 WIDTH, HEIGHT, BINS = 400, 130, 40
 

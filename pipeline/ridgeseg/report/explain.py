@@ -7,15 +7,15 @@ from skimage.exposure import rescale_intensity
 from skimage.util import montage
 
 from ridgeseg import pictures
-from ridgeseg.analysis.recipe import Claims, Recipe, Resolution
+from ridgeseg.analysis.recipe import Recipe
 from ridgeseg.analysis.segmenting import Outcome, segment_pixels
 from ridgeseg.arrays import Field, Grey, Size
-from ridgeseg.batch.settings import Settings
-from ridgeseg.catalog.prints import Print, Reader
-from ridgeseg.catalog.selection import Selection, collect
-from ridgeseg.errors import RidgesegError
+from ridgeseg.catalog.planner import plan_in_memory
+from ridgeseg.catalog.selection import Selection, locate
+from ridgeseg.errors import BadImage, RidgesegError
 from ridgeseg.images import png
 from ridgeseg.images.resolution import resize_mask
+from ridgeseg.stages.prints import Print, open_prints
 from ridgeseg.storage import Location, open_parent
 
 SIDE, CAPTION, GAP, MOST_COLUMNS = 340, 26, 10, 4
@@ -23,19 +23,15 @@ LEAST_WIDTH = 240  # room for a caption
 INK = (30, 35, 40)
 
 
-def explain(selection: Selection, out: Location, settings: Settings, record: int = 1) -> None:
+def explain(selection: Selection, out: Location, recipe: Recipe, record: int = 1) -> None:
     holder, name = open_parent(out)
     existing = holder.head(name)
     if existing is not None and (not png.is_ours(existing) or png.is_our_mask(existing)):
         raise RidgesegError(f"{out} exists and is not a picture that ridgeseg drew; choose another --out")
-    recipe = Recipe.checked(settings.method, settings.model, settings.parameters, settings.seed)
     item = _chosen_print(selection, record)
-    claims = Claims(
-        Resolution(item.row["dpi"], item.row["dpi_source"]), item.known_database, item.row["latent"]
-    )
-    outcome = segment_pixels(item.record.read(), claims, recipe)
+    outcome = segment_pixels(item.record.read(), item.claims, recipe)
     model = outcome.model
-    panels = _panels(outcome, f"{settings.method}" + (f" ({model.name})" if model else ""))
+    panels = _panels(outcome, f"{recipe.method.name}" + (f" ({model.name})" if model else ""))
     rows = -(-len(panels) // MOST_COLUMNS)
     sheet = montage(
         [_captioned(title, picture) for title, picture in panels.items()],
@@ -48,14 +44,17 @@ def explain(selection: Selection, out: Location, settings: Settings, record: int
 
 
 def _chosen_print(selection: Selection, record: int) -> Print:
-    collection = collect(selection)
-    if len(collection.sources) != 1:
-        raise RidgesegError(f"explain takes one image, and {selection.input} holds {len(collection.sources)}")
-    found = list(Reader(collection.root, dpi=selection.dpi).prints(collection.sources[0]))
+    collection = locate(selection)
+    plan = plan_in_memory(collection)
+    if (files := len({planned.path for planned in plan})) != 1:
+        raise RidgesegError(f"explain takes one image, and {selection.input} holds {files}")
+    found = list(open_prints(collection.root, plan))
     if not 1 <= record <= len(found):
         raise RidgesegError(f"{selection.input} holds {len(found)} prints, so it has no record {record}")
-    if error := found[record - 1].row.get("error"):
-        raise RidgesegError(f"{selection.input}: {error}")
+    try:
+        found[record - 1].check()
+    except BadImage as error:
+        raise RidgesegError(f"{selection.input}: {error}") from error
     return found[record - 1]
 
 

@@ -9,37 +9,33 @@ import pyarrow as pa
 
 from ridgeseg import pictures
 from ridgeseg.arrays import Grey, Mask
-from ridgeseg.batch.run_folder import RunFolder
-from ridgeseg.catalog.manifest import real_name
-from ridgeseg.catalog.prints import Row, read_again
-from ridgeseg.errors import BadImage
-from ridgeseg.evaluation.summary import numbers
-from ridgeseg.images.masks import MaskTarget, read_mask
+from ridgeseg.batch.partitions import take
+from ridgeseg.columns import from_table
+from ridgeseg.errors import BadImage, reason
+from ridgeseg.evaluation.statistics import numbers
 from ridgeseg.images.resolution import resize_mask
+from ridgeseg.runs.folder import Run
+from ridgeseg.runs.results import Result
+from ridgeseg.stages.finishing import stored_mask
+from ridgeseg.stages.prints import mask_target, read_truth, records_again
 from ridgeseg.storage import Folder
 
-COLUMNS = [
-    *("path", "path_bytes", "record", "sha256", "mask_path", "flags", "confidence", "err_pixel"),
-    *("truth_path", "truth_path_bytes", "truth_foreground"),
-]
 SHOWN, SIDE = 10, 360
 
 
 class Card(NamedTuple):
-    row: Row
+    row: Result
     jpeg: str | None  # base64
     problem: str | None = None
 
 
-def galleries(run: RunFolder, with_images: bool) -> dict[str, list[Card]]:
-    results = run.results(COLUMNS)
+def galleries(run: Run, with_images: bool) -> dict[str, list[Card]]:
+    results = run.results()
     chosen = {
         "Largest pixel error": _lowest(results, -numbers(results["err_pixel"])),
         "Least confident": _lowest(results, numbers(results["confidence"])),
     }
-    rows = [row for found in chosen.values() for row in found]
-    root = run.place("root", [real_name(row) for row in rows])
-    truth_root = run.place("truth_root", [real_name(row, "truth_path") for row in rows if row["truth_path"]])
+    root, truth_root = run.find_root(), run.find_truth_root()
     return {
         title: [_card(row, run.folder, root, truth_root) if with_images else Card(row, None) for row in found]
         for title, found in chosen.items()
@@ -47,24 +43,24 @@ def galleries(run: RunFolder, with_images: bool) -> dict[str, list[Card]]:
     }
 
 
-def _lowest(results: pa.Table, values: Grey) -> list[Row]:
+def _lowest(results: pa.Table, values: Grey) -> list[Result]:
     order = np.argsort(values, kind="stable")[:SHOWN]
-    rows: list[Row] = results.take(order[~np.isnan(values[order])]).to_pylist()
-    return rows
+    return from_table(take(results, order[~np.isnan(values[order])].tolist()), Result)
 
 
-def _card(row: Row, run: Folder, root: Folder | None, truth_root: Folder | None) -> Card:
+def _card(row: Result, run: Folder, root: Folder | None, truth_root: Folder | None) -> Card:
     try:
-        if root is None:
-            raise BadImage("the collection is no longer where the run found it")
-        grey = read_again(root, row)
-        target = MaskTarget(grey.shape, row["dpi"], row["record"])
-        masks: list[Mask] = [read_mask(run.read(row["mask_path"]), row["mask_path"], False, target)]
-        if truth_root and row["truth_path"]:
-            name = real_name(row, "truth_path")
-            masks.append(read_mask(truth_root.read(name), name, row["truth_foreground"] == "black", target))
+        record = records_again(root, row.path, row.facts)[row.record]
+        grey, name, target = (
+            record.read().grey,
+            str(row.segmentation.mask_path),
+            mask_target(row.facts, record),
+        )
+        masks: list[Mask] = [stored_mask(run.read(name), name, target)]
     except (BadImage, OSError) as error:
-        return Card(row, None, str(getattr(error, "strerror", None) or error))
+        return Card(row, None, reason(error))
+    if (truth := read_truth(truth_root, row.score.truth.again(), target).mask) is not None:
+        masks.append(truth)
     height, width = (max(1, round(side * SIDE / max(grey.shape))) for side in grey.shape)
     small = cv2.resize(grey, (width, height), interpolation=cv2.INTER_AREA)
     picture = pictures.overlay(small, *(resize_mask(mask, (height, width)) for mask in masks))

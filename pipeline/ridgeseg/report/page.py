@@ -8,18 +8,18 @@ from typing import Any, NamedTuple
 
 import jinja2
 
-from ridgeseg.batch.run_folder import RunFolder
-from ridgeseg.catalog.source import as_text
+from ridgeseg.catalog.naming import as_text
 from ridgeseg.errors import RidgesegError
 from ridgeseg.evaluation import comparison
-from ridgeseg.evaluation.summary import numbers, summarise
+from ridgeseg.evaluation.statistics import numbers, summarise
 from ridgeseg.evaluation.tables import number, printable
 from ridgeseg.report import charts
 from ridgeseg.report.gallery import galleries
+from ridgeseg.runs.folder import Run
+from ridgeseg.runs.prune import is_our_page
 from ridgeseg.storage import Location
 
 PAGE = "report.html"
-OUR_MARK = b'<meta name="generator" content="ridgeseg">'
 MOST_CAUSES, PATHS_PER_CAUSE = 20, 5
 CHARTS = {
     "err_block": ("Err on 12x12 blocks (%)", 100),
@@ -36,9 +36,9 @@ class Report(NamedTuple):
 
 def write_report(runs: Sequence[Location], images: bool = True) -> Report:
     """Write report.html into the first run. Without `images` the page shows no print."""
-    opened = [RunFolder.finished(run) for run in runs]
+    opened = [Run.finished(run) for run in runs]
     home = opened[0].folder
-    if OUR_MARK not in (home.head(PAGE, 256) or OUR_MARK):
+    if home.exists(PAGE) and not is_our_page(home, PAGE):
         raise RidgesegError(f"{home.location}/{PAGE} was not written by ridgeseg; move it first")
     names = _names(opened)
     sections = [_section(name, run, images) for name, run in zip(names, opened, strict=True)]
@@ -64,22 +64,22 @@ def write_report(runs: Sequence[Location], images: bool = True) -> Report:
     return Report("\n\n".join(texts), f"{home.location}/{PAGE}")
 
 
-def _names(runs: list[RunFolder]) -> list[str]:
+def _names(runs: list[Run]) -> list[str]:
     """Folder names, numbered where they repeat; whole paths would tell a reader about the machine."""
     names = [Path(run.folder.location).name for run in runs]
     return [f"{name} ({i})" if names.count(name) > 1 else name for i, name in enumerate(names, 1)]
 
 
-def _section(name: str, run: RunFolder, images: bool) -> dict[str, Any]:
-    settings = run.info["settings"]
+def _section(name: str, run: Run, images: bool) -> dict[str, Any]:
+    settings = run.info.settings
     values = run.results([*CHARTS, "model"])
     used = ", ".join(sorted(filter(None, values["model"].unique().to_pylist())))
     shown = settings | settings.get("parameters", {}) | {"parameters": None, "model": used or None}
     return {
         "name": name,
-        "complete": run.info.get("complete"),
-        "summary": summarise(run.results, run.info.get("skipped", {})),
-        "settings": {key: value for key, value in shown.items() if value is not None} | run.info["versions"],
+        "complete": run.info.complete,
+        "summary": summarise(run.results, run.info.skipped),
+        "settings": {key: value for key, value in shown.items() if value is not None} | run.info.versions,
         "histograms": [
             charts.histogram(title, numbers(values[c]) * scale) for c, (title, scale) in CHARTS.items()
         ],
@@ -88,7 +88,7 @@ def _section(name: str, run: RunFolder, images: bool) -> dict[str, Any]:
     }
 
 
-def _causes(run: RunFolder) -> list[tuple[str, int, list[str]]]:
+def _causes(run: Run) -> list[tuple[str, int, list[str]]]:
     """Failures grouped by their message, less the numbers and names that vary within one cause."""
     rows = run.results(["path", "error"])
     paths = defaultdict(list)

@@ -2,18 +2,22 @@
 
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
-from typing import BinaryIO, ClassVar, NamedTuple
+from typing import BinaryIO, ClassVar, NamedTuple, TypeVar
 
-from ridgeseg.errors import RidgesegError
+Item = TypeVar("Item")
+Value = TypeVar("Value")
 
 
 class Entry(NamedTuple):
+    """A file, as a listing shows it."""
+
     name: str
     size: int
-    mtime_ns: int
+    mtime_ns: int  # in a zip or an object store, a digest of the file's version
+    changed_ns: int = 0  # on a local disk: when it last changed in any way, which no tool can set back
 
 
 @dataclass
@@ -27,19 +31,16 @@ class Listing:
 
 @dataclass(frozen=True)
 class Folder(ABC):
+    """A place that holds files."""
+
     location: str  # an absolute path or a URL
-    drafts: str | None = None  # where unfinished files go; beside their target by default
-    is_local: ClassVar[bool]
+    is_local: ClassVar[bool] = False
 
     @abstractmethod
     def open(self, name: str) -> BinaryIO: ...
 
     @abstractmethod
     def read(self, name: str) -> bytes: ...
-
-    @abstractmethod
-    def head(self, name: str, length: int = 128) -> bytes | None:
-        """A file's first bytes; None if nothing has that name."""
 
     @abstractmethod
     def stat(self, name: str) -> Entry | None:
@@ -52,36 +53,58 @@ class Folder(ABC):
     def scan(self, name: str) -> Listing: ...
 
     @abstractmethod
-    def writing(self, name: str) -> AbstractContextManager[BinaryIO]:
-        """A file that appears whole when the block ends, or not at all."""
+    def create(self, name: str) -> AbstractContextManager[BinaryIO]:
+        """Write a file in a folder that exists. Others may see it half written."""
 
     @abstractmethod
-    def publish(self, name: str, data: bytes) -> None:
-        """As `writing`, for a small file, and without waiting for the disk."""
+    def writing(self, name: str) -> AbstractContextManager[BinaryIO]:
+        """Write a file that appears whole when the block ends, or not at all."""
+
+    @abstractmethod
+    def move(self, source: str, target: str) -> None:
+        """Put a file in the place of `target` in one step."""
 
     @abstractmethod
     def remove(self, name: str) -> None:
-        """Delete a file if it exists, and the folders that this leaves empty."""
+        """Delete a file if it exists."""
 
-    @abstractmethod
-    def locked(self, name: str) -> AbstractContextManager[None]:
-        """Hold the lock file `name`, which a killed holder gives up by itself."""
+    def each(self, function: Callable[[Item], Value], items: Iterable[Item]) -> Iterator[Value]:
+        """`map`, for calls to this folder; several at once where each is a request."""
+        return map(function, items)
 
-    def is_within(self, other: "Folder") -> bool:
-        """Whether this is `other` or lies inside it."""
+    def publish(self, name: str, data: bytes) -> None:
+        with self.writing(name) as file:
+            file.write(data)
+
+    def head(self, name: str, length: int = 128) -> bytes | None:
+        """A file's first bytes; None if no file has that name."""
+        if self.stat(name) is None:
+            return None
+        with self.open(name) as file:
+            return file.read(length)
+
+    def read_if_there(self, name: str) -> bytes | None:
+        try:
+            return self.read(name)
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+
+    def exists(self, name: str) -> bool:
+        return self.stat(name) is not None or self.is_folder(name)
+
+    def name_of(self, other: "Folder") -> str | None:
+        """The name of `other` within this folder: "" for the folder itself, None if it lies outside."""
         inner, outer = (
-            (os.path.realpath(f.location) if f.is_local else f.location).replace(os.sep, "/")
-            for f in (self, other)
+            (os.path.realpath(f.location) if f.is_local else f.location).replace(os.sep, "/").rstrip("/")
+            + "/"
+            for f in (other, self)
         )
-        return f"{inner}/".startswith(f"{outer}/")
-
-    def busy(self) -> RidgesegError:
-        return RidgesegError(f"another ridgeseg command is writing to {self.location}; wait for it to end")
+        return inner.removeprefix(outer).rstrip("/") if inner.startswith(outer) else None
 
     def names_under(self, name: str) -> Iterator[str]:
         """Every file at any depth."""
-        if self.is_folder(name):
-            listing = self.scan(name)
-            yield from (f"{name}/{entry.name}" for entry in listing.files)
-            for child in listing.folders:
-                yield from self.names_under(f"{name}/{child}")
+        folders = [name] if self.is_folder(name) else []
+        while folders:
+            listing = self.scan(folder := folders.pop())
+            yield from (f"{folder}/{entry.name}" for entry in listing.files)
+            folders += (f"{folder}/{child}" for child in listing.folders)

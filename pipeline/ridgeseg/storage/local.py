@@ -1,6 +1,5 @@
 """A folder on a local or network disk. Plain system calls: fsspec's would double a mask's cost."""
 
-import itertools
 import os
 import stat
 from collections.abc import Iterator
@@ -9,45 +8,37 @@ from typing import BinaryIO
 
 from ridgeseg.storage.folder import Entry, Folder, Listing
 
-_PROCESS = os.urandom(6).hex()  # process ids repeat across a cluster's machines
-_serial = itertools.count()
+
+def _entry(name: str, status: os.stat_result) -> Entry:
+    return Entry(name, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
 
 
 class LocalFolder(Folder):
     is_local = True
 
-    def _path(self, name: str) -> str:
+    def path(self, name: str) -> str:
         return os.path.join(self.location, name) if name else self.location
 
     def open(self, name: str) -> BinaryIO:
-        return open(self._path(name), "rb")
+        return open(self.path(name), "rb")
 
     def read(self, name: str) -> bytes:
-        with open(self._path(name), "rb", buffering=0) as file:
+        with open(self.path(name), "rb", buffering=0) as file:
             return file.readall()
-
-    def head(self, name: str, length: int = 128) -> bytes | None:
-        try:
-            with self.open(name) as file:
-                return file.read(length)
-        except (FileNotFoundError, NotADirectoryError):
-            return None
-        except IsADirectoryError:
-            return b""
 
     def stat(self, name: str) -> Entry | None:
         try:
-            status = os.stat(self._path(name))
+            status = os.stat(self.path(name))
         except (FileNotFoundError, NotADirectoryError):
             return None
-        return Entry(name, status.st_size, status.st_mtime_ns) if stat.S_ISREG(status.st_mode) else None
+        return _entry(name, status) if stat.S_ISREG(status.st_mode) else None
 
     def is_folder(self, name: str = "") -> bool:
-        return os.path.isdir(self._path(name))
+        return os.path.isdir(self.path(name))
 
     def scan(self, name: str) -> Listing:
         listing = Listing()
-        with os.scandir(self._path(name)) as entries:
+        with os.scandir(self.path(name)) as entries:
             for entry in entries:
                 try:
                     status = entry.stat()
@@ -55,7 +46,7 @@ class LocalFolder(Folder):
                     listing.files.append(Entry(entry.name, 0, 0))
                     continue
                 if stat.S_ISREG(status.st_mode):
-                    listing.files.append(Entry(entry.name, status.st_size, status.st_mtime_ns))
+                    listing.files.append(_entry(entry.name, status))
                 elif not stat.S_ISDIR(status.st_mode):
                     listing.passed_over.append("special files")
                 elif entry.is_symlink() and self._leads_back(entry.path, name):
@@ -69,63 +60,58 @@ class LocalFolder(Folder):
         parts = parent.split("/")
         target, root, *on_the_way = (
             os.path.join(os.path.realpath(path), "")
-            for path in (link, *(self._path("/".join(parts[:n])) for n in range(len(parts) + 1)))
+            for path in (link, *(self.path("/".join(parts[:n])) for n in range(len(parts) + 1)))
         )
         return target.startswith(root) or any(path.startswith(target) for path in (root, *on_the_way))
 
-    @contextmanager
-    def _drafting(self, name: str) -> Iterator[BinaryIO]:
-        target = self._path(name)
-        place = self._path(self.drafts) if self.drafts else os.path.dirname(target)
-        draft = os.path.join(place, f".draft-{_PROCESS}-{next(_serial)}")
-        # Folders are made only on failure, which saves two system calls for every mask.
-        try:
-            file = open(draft, "xb")  # noqa: SIM115
-        except FileNotFoundError:
-            os.makedirs(place, exist_ok=True)
-            file = open(draft, "xb")  # noqa: SIM115
-        try:
-            with file:
-                yield file
-            try:
-                os.replace(draft, target)
-            except FileNotFoundError:
-                os.makedirs(os.path.dirname(target), exist_ok=True)
-                os.replace(draft, target)
-        except BaseException:
-            with suppress(OSError):
-                os.unlink(draft)
-            raise
+    def create(self, name: str) -> BinaryIO:
+        return open(self.path(name), "wb")
 
     @contextmanager
     def writing(self, name: str) -> Iterator[BinaryIO]:
-        with self._drafting(name) as file:
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
+        parent = name.rpartition("/")[0]
+        draft = f"{parent}/.draft-{os.urandom(6).hex()}".lstrip("/")
+        self.make(parent)
+        try:
+            with self.create(draft) as file:
+                yield file
+                flush_to_disk(file)
+            self.move(draft, name)
+        finally:
+            with suppress(OSError):
+                os.unlink(self.path(draft))
 
-    def publish(self, name: str, data: bytes) -> None:
-        with self._drafting(name) as file:
-            file.write(data)
+    def move(self, source: str, target: str) -> None:
+        try:
+            os.replace(self.path(source), self.path(target))
+        except FileNotFoundError:  # making folders only on failure saves system calls for every mask
+            if self.stat(source) is None:
+                raise
+            self.make(target.rpartition("/")[0])
+            os.replace(self.path(source), self.path(target))
+
+    def make(self, name: str) -> list[str]:
+        """Make a folder, and return the paths of all that had to be made, outermost first."""
+        absent: list[str] = []
+        path = self.path(name)  # os.makedirs recurses, so it fails on very deep folders
+        while not os.path.isdir(path) and path != os.path.dirname(path):
+            absent.insert(0, path)
+            path = os.path.dirname(path)
+        for path in absent:
+            with suppress(FileExistsError):
+                os.mkdir(path)
+        return absent
 
     def remove(self, name: str) -> None:
         with suppress(FileNotFoundError):
-            os.unlink(self._path(name))
+            os.unlink(self.path(name))
+
+    def remove_empty_parents(self, name: str) -> None:
         with suppress(OSError):
             while name := name.rpartition("/")[0]:
-                os.rmdir(self._path(name))
+                os.rmdir(self.path(name))
 
-    @contextmanager
-    def locked(self, name: str) -> Iterator[None]:
-        import locket
 
-        os.makedirs(os.path.dirname(self._path(name)), exist_ok=True)
-        lock = locket.lock_file(self._path(name), timeout=0)
-        try:
-            lock.acquire()
-        except locket.LockError:
-            raise self.busy() from None
-        try:
-            yield
-        finally:
-            lock.release()
+def flush_to_disk(file: BinaryIO) -> None:
+    file.flush()
+    os.fsync(file.fileno())

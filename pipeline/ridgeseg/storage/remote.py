@@ -1,21 +1,20 @@
-"""A folder behind an fsspec URL. One upload publishes an object whole, so there are no drafts."""
+"""A folder behind an fsspec URL."""
 
 import shutil
 import tempfile
-import threading
-import time
-import uuid
 import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, contextmanager, suppress
 from typing import Any, BinaryIO
 
 import fsspec
 
 from ridgeseg.errors import RidgesegError
-from ridgeseg.storage.folder import Entry, Folder, Listing
+from ridgeseg.storage.folder import Entry, Folder, Item, Listing, Value
 
-LEASE_RENEWAL, LEASE_EXPIRY = 2.0, 8.0  # seconds
+REQUESTS_AT_ONCE = 16
+ONE_REQUEST_BYTES = 2**23
 
 
 def _entry(name: str, info: dict[str, Any]) -> Entry:
@@ -26,8 +25,6 @@ def _entry(name: str, info: dict[str, Any]) -> Entry:
 
 
 class RemoteFolder(Folder):
-    is_local = False
-
     def _at(self, name: str) -> tuple[Any, str]:
         try:
             system, root = fsspec.url_to_fs(self.location, use_listings_cache=False)
@@ -74,6 +71,8 @@ class RemoteFolder(Folder):
         listing, here = Listing(), self._at(name)[1].strip("/")
         for info in self._call("ls", name, detail=True):
             if (path := info["name"].strip("/")) == here:
+                if info["type"] == "directory":
+                    self._add_nameless_folder(listing, name, here)
                 continue
             child = path.rpartition("/")[2]
             if child in (".", ".."):  # legal in a key, and would lead a mask out of its run
@@ -84,46 +83,36 @@ class RemoteFolder(Folder):
                 listing.files.append(_entry(child, info))
         return listing
 
-    @contextmanager
-    def writing(self, name: str) -> Iterator[BinaryIO]:
-        with tempfile.TemporaryFile() as draft:
-            yield draft
-            draft.seek(0)
-            with self._call("open", name, "wb") as upload:
-                shutil.copyfileobj(draft, upload)
+    def _add_nameless_folder(self, listing: Listing, name: str, here: str) -> None:
+        """Keys that hold `//`. fsspec cannot list such a folder, so they count as files of the one above."""
+        for key, info in self._call("find", name, detail=True).items():
+            child = key.lstrip("/").removeprefix(f"{here}/")
+            if child.startswith("/") and not child.endswith("/"):
+                listing.files.append(_entry(child, info))
 
-    def publish(self, name: str, data: bytes) -> None:
-        self._call("pipe_file", name, data)
+    @contextmanager
+    def create(self, name: str) -> Iterator[BinaryIO]:
+        with tempfile.SpooledTemporaryFile(ONE_REQUEST_BYTES) as draft:
+            yield draft  # type: ignore[misc]
+            size = draft.tell()
+            draft.seek(0)
+            if size <= ONE_REQUEST_BYTES:
+                self._call("pipe_file", name, draft.read())
+            else:
+                with self._call("open", name, "wb") as upload:
+                    shutil.copyfileobj(draft, upload)
+
+    def writing(self, name: str) -> AbstractContextManager[BinaryIO]:
+        return self.create(name)  # an upload appears whole
+
+    def move(self, source: str, target: str) -> None:
+        self._call("cp_file", source, self._at(target)[1])
+        self.remove(source)
 
     def remove(self, name: str) -> None:
         with suppress(FileNotFoundError):
             self._call("rm_file", name)
 
-    @contextmanager
-    def locked(self, name: str) -> Iterator[None]:
-        """A lease: its holder keeps rewriting the object, so one that stays the same is abandoned."""
-        if (seen := self.head(name)) is not None:
-            for _ in range(round(LEASE_EXPIRY / LEASE_RENEWAL)):
-                time.sleep(LEASE_RENEWAL)
-                if self.head(name) not in (seen, None):
-                    raise self.busy()
-            self.remove(name)
-        try:
-            self._call("pipe_file", name, uuid.uuid4().bytes, mode="create")
-        except FileExistsError:
-            raise self.busy() from None
-        released = threading.Event()
-
-        def renew() -> None:
-            while not released.wait(LEASE_RENEWAL):
-                with suppress(OSError):
-                    self.publish(name, uuid.uuid4().bytes)
-
-        renewer = threading.Thread(target=renew, daemon=True)
-        renewer.start()
-        try:
-            yield
-        finally:
-            released.set()
-            renewer.join()
-            self.remove(name)
+    def each(self, function: Callable[[Item], Value], items: Iterable[Item]) -> Iterator[Value]:
+        with ThreadPoolExecutor(REQUESTS_AT_ONCE) as threads:
+            yield from threads.map(function, items)

@@ -1,45 +1,51 @@
 """`train`: from images and masks to a model file, with its errors on held-out fingers."""
 
+import itertools
 import pkgutil
 from dataclasses import dataclass, field, replace
+from operator import attrgetter
 from os import PathLike
 from pathlib import Path
 
 import numpy as np
 
-from ridgeseg import methods, models
+from ridgeseg import models
 from ridgeseg.batch.execution import Execution
-from ridgeseg.batch.shards import Job
-from ridgeseg.catalog.prints import Reader, Row
-from ridgeseg.catalog.selection import Selection, collect
-from ridgeseg.catalog.source import Source
+from ridgeseg.catalog.plan import Planned
+from ridgeseg.catalog.planner import plan_in_memory
+from ridgeseg.catalog.selection import Selection, locate
 from ridgeseg.errors import RidgesegError
 from ridgeseg.evaluation.summary import MOST_FAILURES
 from ridgeseg.evaluation.tables import Table, number, printable
+from ridgeseg.methods import find_method
 from ridgeseg.storage import Folder, Location, open_parent
-from ridgeseg.training.jobs import SampleJob, ScoreJob
-from ridgeseg.training.protocol import Lesson, Trainer, TrainingOptions
+from ridgeseg.training.jobs import MakeLesson, ScoreModels, Scores, for_each_print
+from ridgeseg.training.protocol import Trainer, TrainingOptions
 from ridgeseg.training.split import hold_out as split
 
-MOST_FILES = 100_000
+MOST_SCORED_FILES = 100_000
 
 
-@dataclass
+@dataclass(frozen=True)
 class Trained:
-    images: int = 0
-    tables: list[Table] = field(default_factory=list)
-    failures: list[tuple[str, str]] = field(default_factory=list)
+    """What training did. `print` shows it."""
+
+    images: int
+    tables: list[Table]
+    failures: list[tuple[str, str]]
     held_out: dict[str, float] = field(default_factory=dict)  # pixel error, "before" and "after"
 
-    def __str__(self) -> str:
-        notes = [
-            f"Trained on {self.images} images."
-            + ("" if self.held_out else " No unseen image was held out, so no error is shown.")
-        ]
-        notes += [printable(f"Left out: {path}: {cause}") for path, cause in self.failures[:MOST_FAILURES]]
+    def problems(self) -> list[str]:
+        lines = [printable(f"Left out: {path}: {cause}") for path, cause in self.failures[:MOST_FAILURES]]
         if len(self.failures) > MOST_FAILURES:
-            notes.append(f"... and {len(self.failures) - MOST_FAILURES} more.")
-        return "\n\n".join([*(table.as_text() for table in self.tables), "\n".join(notes)])
+            lines.append(f"... and {len(self.failures) - MOST_FAILURES} more.")
+        return lines
+
+    def __str__(self) -> str:
+        note = f"Trained on {self.images} images."
+        if not self.held_out:
+            note += " No unseen image was held out, so no error is shown."
+        return "\n\n".join([*(table.as_text() for table in self.tables), "\n".join([note, *self.problems()])])
 
 
 def train(
@@ -55,9 +61,24 @@ def train(
     seed: int = 0,
     execution: Execution | None = None,
 ) -> Trained:
-    """Fit `method` and write its model file. blocknet starts from `model`, or the shipped one."""
-    execution = execution or Execution()
-    reference = methods.find_method(method).trainer
+    """Fit a method to images and their masks, and write its model file.
+
+    Args:
+        selection: The images, with their masks as `truth`.
+        out: The model file: ONNX for blocknet, otherwise JSON.
+        method: "blocknet", "linear" or "pixel".
+        model: For blocknet, the model to start from, by default a shipped one. Else one to compare with.
+        from_scratch: Start blocknet from random weights.
+        steps: Batches for blocknet to train on.
+        hold_out: Fingers to score on and not train on, such as "104,108", or "none". By default a quarter.
+        dense_clusters: Read the inequality of `linear`'s CluD as D > 15.
+        seed: For every random draw.
+        execution: The workers that read the images.
+
+    Returns:
+        The number of images trained on, the errors on those held out, and any that could not be used.
+    """
+    reference = find_method(method).trainer
     if reference is None:
         raise RidgesegError(f"{method} has nothing to train")
     if model and from_scratch:
@@ -69,66 +90,56 @@ def train(
     trainer.check(options)
     holder, name = open_parent(out)
     _check_replaceable(holder, name)
-    collection = collect(selection)
+    collection, execution = locate(selection), execution or Execution()
     if collection.truth_root is None:
         raise RidgesegError("training needs masks; give --truth")
-    reader, result = Reader(collection.root, collection.truth_root, selection.dpi), Trained()
+    training, held = split([planned for planned in plan_in_memory(collection) if planned.truths], hold_out)
 
-    def gather(job: Job, sources: list[Source], key: str) -> list[Row]:
-        rows: list[Row] = []
-        execution.run(job, sources, lambda done: rows.extend(done.rows))
-        rows.sort(key=lambda row: (row["path"], row["record"] or 0))  # shards end in any order
-        result.failures += [(row["path"], row["error"]) for row in rows if row.get("error")]
-        return [row for row in rows if key in row]
-
-    training, held = split([s for s in collection.sources if s.truths], collection.root.location, hold_out)
-    training = _at_most(training, trainer.most_files, seed)
-    rows = gather(
-        SampleJob(reader, None, trainer, replace(options, start=None), len(training)), training, "sample"
-    )
-    if not rows:
-        raise RidgesegError(
-            "no training image could be used" + "".join(f"; {p}: {c}" for p, c in result.failures[:1])
+    with execution.started(MakeLesson.__module__) as runner:
+        runner.require(collection.root)
+        files = _files(training, trainer.most_files, seed)
+        lessons, failures = for_each_print(
+            runner, collection, files, MakeLesson(trainer, replace(options, start=None), len(files))
         )
-    result.images = len(rows)
-    lessons = [Lesson(row["sample"], row["sha256"], row["latent"]) for row in rows]
-    checkpoints = Path(holder.location) if holder.is_local else None
-    fitted = trainer.fit(lessons, options, checkpoints, execution.progress or (lambda *_: None))
-    data, start, result.tables = fitted.data, fitted.before, fitted.tables
-    with holder.writing(name) as file:
-        file.write(data)
+        if not lessons:
+            raise RidgesegError(
+                "no training image could be used" + "".join(f"; {p}: {c}" for p, c in failures[:1])
+            )
+        checkpoints = Path(holder.location) if holder.is_local else None
+        fitted = trainer.fit(lessons, options, checkpoints, execution.progress or (lambda *_: None))
+        holder.publish(name, fitted.data)
 
-    compared = {"before": (start.name, start.data)} if start else {}
-    compared["after"] = name, data
-    scored = gather(
-        ScoreJob(reader, None, method, tuple(compared.values())), _at_most(held, MOST_FILES, seed), "scores"
-    )
-    seen = models.from_bytes(name, data).trained_on
-    if scored := [row for row in scored if row["sha256"] not in seen]:
-        _report_held_out(result, list(compared), scored)
-    return result
+        compared = {"before": (fitted.before.name, fitted.before.data)} if fitted.before else {}
+        compared["after"] = name, fitted.data
+        job = ScoreModels(method, tuple(compared.values()))
+        scores, unscored = for_each_print(runner, collection, _files(held, MOST_SCORED_FILES, seed), job)
+    trained = Trained(len(lessons), fitted.tables, [*failures, *unscored])
+    seen = models.from_bytes(name, fitted.data).trained_on
+    unseen = [own for own in scores if own.sha256 not in seen]
+    return _with_held_out(trained, list(compared), unseen) if unseen else trained
 
 
 def _check_replaceable(holder: Folder, name: str) -> None:
-    if holder.head(name) is not None:
+    if holder.exists(name):
         try:
             _ = models.from_bytes(name, holder.read(name)).description
         except (RidgesegError, OSError) as error:
             raise RidgesegError(f"{name} exists and is not a ridgeseg model; choose another --out") from error
 
 
-def _at_most(sources: list[Source], limit: int, seed: int) -> list[Source]:
-    return [sources[i] for i in sorted(np.random.default_rng(seed % 2**64).permutation(len(sources))[:limit])]
+def _files(plan: list[Planned], limit: int, seed: int) -> list[list[Planned]]:
+    """The plan's rows by file; of more than `limit` files, a random sample."""
+    files = [list(rows) for _, rows in itertools.groupby(plan, attrgetter("path"))]
+    return [files[i] for i in sorted(np.random.default_rng(seed % 2**64).permutation(len(files))[:limit])]
 
 
-def _report_held_out(result: Trained, stages: list[str], rows: list[Row]) -> None:
-    lines = []
+def _with_held_out(trained: Trained, stages: list[str], scores: list[Scores]) -> Trained:
+    lines, held_out = [], {}
     for index, stage in enumerate(stages):
-        means = [
-            float(np.mean([row["scores"][index][cleaned][measure] for row in rows]))
-            for cleaned, measure in ((0, "err_block"), (1, "err_block"), (1, "err_pixel"), (1, "iou"))
-        ]
-        result.held_out[stage] = means[2]
+        pairs = ((own.raw[index], own.postprocessed[index]) for own in scores)
+        means = np.mean(np.array([(raw.err_block, m.err_block, m.err_pixel, m.iou) for raw, m in pairs]), 0)
+        held_out[stage] = float(means[2])
         lines.append([f"{stage} training", *map(number, means)])
     header = ["model", "Err, raw", "Err, post-processed", "pixel error", "IoU"]
-    result.tables.append(Table(f"On {len(rows)} held-out images (%)", header, lines))
+    table = Table(f"On {len(scores)} held-out images (%)", header, lines)
+    return replace(trained, tables=[*trained.tables, table], held_out=held_out)

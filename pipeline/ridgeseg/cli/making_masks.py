@@ -6,9 +6,9 @@ from typing import Annotated
 from typer import Argument, Option
 
 from ridgeseg.cli import options as o
-from ridgeseg.cli.session import finish, parameters_from, running
+from ridgeseg.cli.session import finish, importable, parameters_from, running
 
-SEGMENTING = "ridgeseg.batch.segmenting"
+SEGMENTING = "ridgeseg.stages.segment"
 
 
 def demo(
@@ -26,12 +26,12 @@ def demo(
         from ridgeseg.synthetic.collection import PRINTS, TRUTH, write_collection
 
         write_collection(open_folder(out))
-        run = f"{out}/run" if method == "blocknet" else f"{out}/run-{method}"
+        run = f"{out}/run" if method == "blocknet" else f"{out}/run-{method.replace(':', '-')}"
         summary = segment_collection(
-            Selection(f"{out}/{PRINTS}", f"{out}/{TRUTH}"), run, Settings(method), execution
+            Selection(f"{out}/{PRINTS}", f"{out}/{TRUTH}"), run, Settings(importable(method)), execution
         )
         page = write_report([run]).page
-    finish(f"{summary}\nMasks are in {run}/masks. Open {page} to see them.", summary.failed)
+    finish(f"{summary}\nMasks are in {run}/masks. Open {page} to see them.", summary.problems())
 
 
 def manifest(
@@ -44,19 +44,20 @@ def manifest(
     dpi: o.Dpi = None,
     database: o.Database = None,
     include: o.Include = None,
+    raw: o.Raw = None,
     workers: o.Workers = None,
     scheduler: o.Scheduler = None,
     timeout: o.Timeout = 30,
 ) -> None:
     """List a collection's prints in a Parquet file, to filter and feed back."""
-    with running("Reading", "ridgeseg.batch.manifest", workers, scheduler, timeout) as execution:
+    with running("Reading", "ridgeseg.stages.manifest", workers, scheduler, timeout) as execution:
         from ridgeseg import Selection, write_manifest
 
         out = out or f"manifests/{Path(input).resolve().stem}.parquet"
         summary = write_manifest(
-            Selection(input, truth, truth_foreground, database, dpi, include), out, execution
+            Selection(input, truth, truth_foreground, database, dpi, include, raw), out, execution
         )
-    finish(f"{summary}\nWrote {out}.", summary.failed)
+    finish(f"{summary}\nWrote {out}.", summary.problems())
 
 
 def segment(
@@ -70,6 +71,7 @@ def segment(
     seed: o.Seed = 0,
     database: o.Database = None,
     include: o.Include = None,
+    raw: o.Raw = None,
     truth_foreground: o.TruthForeground = None,
     postprocess: Annotated[bool, Option(help="Clean up the classifier's decisions.")] = True,
     cleaned: Annotated[
@@ -77,6 +79,10 @@ def segment(
     ] = False,
     crops: Annotated[bool, Option("--crops", help="Also write images cropped to the print.")] = False,
     overlays: Annotated[bool, Option("--overlays", help="Also write images with the mask outlined.")] = False,
+    probabilities: Annotated[
+        bool, Option("--probabilities", help="Also write each pixel's probability of being fingerprint.")
+    ] = False,
+    prune: o.Prune = False,
     workers: o.Workers = None,
     scheduler: o.Scheduler = None,
     timeout: o.Timeout = 30,
@@ -85,12 +91,20 @@ def segment(
     with running("Segmenting", SEGMENTING, workers, scheduler, timeout) as execution:
         from ridgeseg import Selection, Settings, segment_collection
 
-        selection = Selection(input, truth, truth_foreground, database, dpi, include)
+        selection = Selection(input, truth, truth_foreground, database, dpi, include, raw)
         settings = Settings(
-            method, model, seed, postprocess, parameters_from(parameter), cleaned, crops, overlays
+            importable(method),
+            model,
+            seed,
+            postprocess,
+            parameters_from(parameter),
+            cleaned,
+            crops,
+            overlays,
+            probabilities,
         )
-        summary = segment_collection(selection, out, settings, execution)
-    finish(f"{summary}\nMasks and results.parquet are in {out}.", summary.failed)
+        summary = segment_collection(selection, out, settings, execution, prune=prune)
+    finish(f"{summary}\nMasks and results.parquet are in {out}.", summary.problems())
 
 
 def evaluate(
@@ -103,6 +117,7 @@ def evaluate(
     truth_foreground: o.TruthForeground = None,
     database: o.Database = None,
     include: o.Include = None,
+    prune: o.Prune = False,
     workers: o.Workers = None,
     scheduler: o.Scheduler = None,
 ) -> None:
@@ -111,9 +126,13 @@ def evaluate(
         from ridgeseg import Selection, evaluate_masks
 
         summary = evaluate_masks(
-            Selection(masks, truth, truth_foreground, database, None, include), out, foreground, execution
+            Selection(masks, truth, truth_foreground, database, None, include),
+            out,
+            foreground,
+            execution,
+            prune=prune,
         )
-    finish(f"{summary}\nresults.parquet is in {out}.", summary.failed)
+    finish(f"{summary}\nresults.parquet is in {out}.", summary.problems())
 
 
 def train(
@@ -138,6 +157,7 @@ def train(
     seed: o.Seed = 0,
     database: o.Database = None,
     include: o.Include = None,
+    raw: o.Raw = None,
     truth_foreground: o.TruthForeground = None,
     workers: o.Workers = None,
     scheduler: o.Scheduler = None,
@@ -147,7 +167,7 @@ def train(
         from ridgeseg import Selection, train
 
         trained = train(
-            Selection(input, truth, truth_foreground, database, dpi, include),
+            Selection(input, truth, truth_foreground, database, dpi, include, raw),
             out,
             method,
             model,
@@ -158,7 +178,7 @@ def train(
             seed=seed,
             execution=execution,
         )
-    finish(f"{trained}\nWrote {out}; use it with --method {method} --model {out}.", trained.failures)
+    finish(f"{trained}\nWrote {out}; use it with --method {method} --model {out}.", trained.problems())
 
 
 def models() -> None:
@@ -167,3 +187,6 @@ def models() -> None:
     from ridgeseg.models import shipped
 
     finish("\n".join(f"{method}: {', '.join(shipped(method))}" for method in METHODS if shipped(method)))
+
+
+COMMANDS = (demo, manifest, segment, evaluate, train, models)

@@ -1,0 +1,1 @@
+"""The Python functions behind the commands that work through a collection."""

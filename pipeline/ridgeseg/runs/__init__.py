@@ -1,0 +1,1 @@
+"""The run folder: its files, its rows of results, and which commands may write to it."""

@@ -1,0 +1,84 @@
+"""The footing of the stages that follow `segment`: they read a run's rows, masks and images."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from ridgeseg.arrays import WORKING_DPI, Mask
+from ridgeseg.batch.execution import Execution, Runner
+from ridgeseg.batch.graph import run_stage
+from ridgeseg.batch.ledger import Ledger
+from ridgeseg.batch.rows import digest_of_file
+from ridgeseg.batch.stage import Stage
+from ridgeseg.catalog.plan import Facts
+from ridgeseg.errors import BadImage, RidgesegError
+from ridgeseg.evaluation.summary import Summary
+from ridgeseg.images.masks import MaskTarget
+from ridgeseg.runs.folder import Run
+from ridgeseg.runs.results import EXTERNAL, LEDGER
+from ridgeseg.stages.corrections import CorrectionStage
+from ridgeseg.stages.finishing import Finishing, stored_mask
+from ridgeseg.storage import Folder, Location
+from ridgeseg.storage.hold import Hold
+
+
+@dataclass
+class OpenRun:
+    """A finished run that this command holds, and the workers to run stages on it."""
+
+    run: Run
+    hold: Hold
+    runner: Runner
+
+    @cached_property
+    def root(self) -> Folder | None:
+        """Where the run's images are now, if they can be found."""
+        return self.run.find_root()
+
+    def require_images(self) -> Folder:
+        if self.run.info.settings["method"] == EXTERNAL:
+            raise RidgesegError(f"{self.run.folder.location} is not a finished run of `segment`")
+        if self.root is None:
+            raise RidgesegError(
+                f"the run's images are neither at {self.run.info.root} beside it nor at "
+                f"{self.run.info.root_absolute}; repeat `segment` with their new place"
+            )
+        self.runner.require(self.root)
+        return self.root
+
+    def bring_up_to_date(self, stage: Stage[Any, Any], source: Ledger[Any]) -> Any:
+        """Run `stage` on the rows of an earlier one, and return what its `conclude` does."""
+        return run_stage(self.runner, self.hold, stage, self.runner.call(source.survey, self.hold).chunks)
+
+    def follow_corrections(self) -> Summary:
+        """Measure, score and draw again each mask that a person has changed."""
+        info = self.run.info
+        finishing = Finishing(self.run.find_truth_root(), tuple(info.pictures), inherits_truth=True)
+        summary: Summary = self.bring_up_to_date(CorrectionStage(self.root, finishing, info.skipped), LEDGER)
+        self.run.save(self.hold, summary=summary.as_json() | {"reused": info.summary.get("reused", 0)})
+        return summary
+
+
+@contextmanager
+def opened(location: Location, execution: Execution | None, preload: str) -> Iterator[OpenRun]:
+    """Take a finished run, whose rows then follow any corrections. Workers import `preload`."""
+    run = Run.finished(location)
+    with run.held() as hold, (execution or Execution()).started(preload) as runner:
+        if not run.info.complete:
+            raise RidgesegError(f"{run.folder.location} is not finished; repeat its command first")
+        runner.require(run.folder)
+        open_run = OpenRun(run, hold, runner)
+        open_run.follow_corrections()
+        yield open_run
+
+
+def mask_of_row(run: Folder, name: str | None, digest: str | None, facts: Facts) -> Mask:
+    """The mask that a row describes, by its `mask_path` and `current_mask_digest`."""
+    data = run.read_if_there(name) if name else None
+    if not name or data is None or digest_of_file(data) != digest:
+        raise BadImage("its mask is missing or unusable; run segment again")
+    return stored_mask(
+        data, name, MaskTarget((facts.height or 0, facts.width or 0), facts.dpi or WORKING_DPI)
+    )

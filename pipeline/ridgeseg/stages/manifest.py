@@ -1,0 +1,57 @@
+"""The stage of `manifest`: each file's headers and hash, and whether its truth can be read."""
+
+from dataclasses import dataclass, replace
+
+import ridgeseg
+from ridgeseg.batch.ledger import Ledger
+from ridgeseg.batch.outbox import Outbox
+from ridgeseg.batch.stage import Totals
+from ridgeseg.catalog.places import Whereabouts
+from ridgeseg.columns import digest_of, schema_of
+from ridgeseg.evaluation.summary import Summary
+from ridgeseg.runs.manifest_file import write_manifest_file
+from ridgeseg.runs.results import Result, Score
+from ridgeseg.stages.collection import CollectionStage, summary_of
+from ridgeseg.stages.prints import Print, mask_target, read_truth
+from ridgeseg.storage.hold import Hold
+
+
+def home_of(manifest: str) -> str:
+    """The hidden folder, beside a manifest, from which an interrupted command resumes."""
+    return f".{manifest}.ridgeseg"
+
+
+def ledger_of(manifest: str) -> Ledger[Result]:
+    return Ledger(f"{home_of(manifest)}/rows.parquet", f"{home_of(manifest)}/parts", Result)
+
+
+@dataclass(frozen=True)
+class ManifestStage(CollectionStage):
+    name: str  # of the manifest, within the held folder
+
+    @property
+    def ledger(self) -> Ledger[Result]:
+        return ledger_of(self.name)
+
+    @property
+    def key(self) -> int:
+        return digest_of(ridgeseg.__version__, self.collection.root.location)
+
+    @property
+    def effort(self) -> float:
+        return 0.002
+
+    def work_on(self, item: Print, before: Result | None, outbox: Outbox, started: float) -> Result:
+        truth = read_truth(self.collection.truth_root, item.truths, mask_target(item.facts, item.record))
+        row = Result(item.path, item.record.number, facts=item.facts, score=Score(truth.used))
+        return row.failed(truth.error) if truth.error else row
+
+    def conclude(self, hold: Hold, totals: Totals) -> Summary:
+        root, truth = (
+            Whereabouts.of(own, hold.folder) for own in (self.collection.root, self.collection.truth_root)
+        )
+        summary = summary_of(hold.folder, self.ledger.table, self.skipped, totals._replace(pruned=0))
+        if summary.images:
+            write_manifest_file(hold, self.name, self.ledger.table, schema_of(Result), root, truth)
+        hold.remove([self.ledger.table])
+        return replace(summary, tables=[])
