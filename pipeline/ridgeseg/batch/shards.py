@@ -79,8 +79,8 @@ def _work(job: Job, errand: Errand, index: int, guard: Guard, report: Report) ->
             )
     wanted = outputs_of(rows)
     superseded = {name: output for name, output in recorded.items() if name not in wanted}
-    if stage.keeps_missing and not job.prune and any(row.status != OK for row in rows):
-        rows, superseded = _with_leftovers(rows, superseded), {}  # the failure may pass
+    if not job.prune and any(row.status != OK and stage.may_pass(row) for row in rows):
+        rows, superseded = _with_leftovers(rows, superseded), {}
     report.removed += superseded
     return _Worked(
         [replace(row, stamp=errand.stamp) for row in rows],

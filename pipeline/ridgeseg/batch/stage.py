@@ -86,6 +86,10 @@ class Stage(ABC, Generic[Input, RowType]):
         """Whether `work` got these rows without doing its main work again."""
         return False
 
+    def may_pass(self, failed: RowType) -> bool:
+        """Whether the print's earlier outputs may still be right, and so must stay."""
+        return True
+
     def forget(self, hold: Hold, pruned: set[PrintKey]) -> None:
         """Remove what later stages made of these prints, whose own rows are about to go."""
 

@@ -17,7 +17,7 @@ from ridgeseg.batch.ledger import Ledger
 from ridgeseg.batch.outbox import Outbox
 from ridgeseg.batch.partitions import parquet_file
 from ridgeseg.batch.rows import FAILED, OK, Row
-from ridgeseg.batch.stage import Bench, Stage, Totals
+from ridgeseg.batch.stage import Bench, Totals
 from ridgeseg.catalog.layout import HOME, MASKS
 from ridgeseg.catalog.plan import Facts, TruthUsed
 from ridgeseg.columns import digest_of, schema_of
@@ -30,7 +30,7 @@ from ridgeseg.minutiae.masking import find_minutiae
 from ridgeseg.runs.folder import read_columns
 from ridgeseg.runs.results import LEDGER, Result
 from ridgeseg.runs.versions import code_digest
-from ridgeseg.stages.later import mask_of_row, opened
+from ridgeseg.stages.later import LaterStage, mask_of_row, opened
 from ridgeseg.stages.prints import records_again
 from ridgeseg.storage import Folder, Location
 from ridgeseg.storage.hold import Hold
@@ -82,11 +82,10 @@ class Names(NamedTuple):
 
 
 @dataclass(frozen=True)
-class MinutiaeStage(Stage[Result, Template]):
+class MinutiaeStage(LaterStage[Result, Template]):
     input_type = Result
 
     run: Folder
-    root: Folder
     masked: bool
     code: str
 
@@ -167,7 +166,7 @@ def extract_minutiae(location: Location, masked: bool = True, execution: Executi
     """Write a finished run's minutiae and templates; with `masked` false, the baseline's."""
     nist.require_nbis()
     with opened(location, execution, __name__) as run:
-        stage = MinutiaeStage(run.run.folder, run.require_images(), masked, code_digest("images", "minutiae"))
+        stage = MinutiaeStage(run.require_images(), run.run.folder, masked, code_digest("images", "minutiae"))
         run.run.reserve(run.hold, Names.of(masked)[:3])
         return run.bring_up_to_date(stage, LEDGER)
 

@@ -68,7 +68,9 @@ def _rows_naming(rows: pa.Table, pruned: set[PrintKey]) -> set[int]:
 
 
 def _outputs(rows: pa.Table) -> Iterator[Output]:
-    """The rows of release 0.1.0 name their files without a digest."""
+    """The files that the rows record. Those of release 0.1.0 name them without a digest."""
+    if "leftovers" in rows.column_names:
+        yield from (Output(**output) for own in rows["leftovers"].to_pylist() for output in own or ())
     for column in rows.column_names:
         if column.endswith("_path") and column.removesuffix("path") not in (*SIDES, "truth_", "mask_"):
             digest = column.removesuffix("path") + "digest"

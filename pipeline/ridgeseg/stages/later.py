@@ -1,18 +1,19 @@
 """The footing of the stages that follow `segment`: they read a run's rows, masks and images."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Protocol, TypeVar
 
 from ridgeseg.arrays import WORKING_DPI, Mask
 from ridgeseg.batch.execution import Execution, Runner
 from ridgeseg.batch.graph import run_stage
-from ridgeseg.batch.ledger import Ledger
+from ridgeseg.batch.ledger import Ledger, RowType
 from ridgeseg.batch.rows import digest_of_file
 from ridgeseg.batch.stage import Stage
-from ridgeseg.catalog.plan import Facts
+from ridgeseg.catalog.places import content_hash
+from ridgeseg.catalog.plan import Facts, real_name
 from ridgeseg.errors import BadImage, RidgesegError
 from ridgeseg.evaluation.summary import Summary
 from ridgeseg.images.masks import MaskTarget
@@ -20,8 +21,41 @@ from ridgeseg.runs.folder import Run
 from ridgeseg.runs.results import EXTERNAL, LEDGER
 from ridgeseg.stages.corrections import CorrectionStage
 from ridgeseg.stages.finishing import Finishing, stored_mask
+from ridgeseg.stages.prints import IMAGE_CHANGED
 from ridgeseg.storage import Folder, Location
 from ridgeseg.storage.hold import Hold
+
+
+class AboutPrint(Protocol):
+    """A row that says which print it is of."""
+
+    @property
+    def path(self) -> str: ...
+
+    @property
+    def facts(self) -> Facts: ...
+
+
+Input = TypeVar("Input", bound=AboutPrint)
+
+
+@dataclass(frozen=True)
+class LaterStage(Stage[Input, RowType]):
+    """A stage that reads an earlier one's rows, and the images behind them."""
+
+    root: Folder
+
+    def still_hold(self, inputs: Sequence[Input], rows: Sequence[RowType]) -> bool:
+        """Not if the image seems to have changed. One that is out of reach keeps its results."""
+        facts = inputs[0].facts
+        with suppress(OSError):
+            if entry := self.root.stat(real_name(inputs[0].path, facts.path_bytes)):
+                is_as_it_was = (entry.size, entry.mtime_ns) == (facts.size, facts.mtime_ns)
+                return is_as_it_was or content_hash(self.root, entry.name) == facts.sha256
+        return True
+
+    def may_pass(self, failed: RowType) -> bool:
+        return failed.error != IMAGE_CHANGED
 
 
 @dataclass

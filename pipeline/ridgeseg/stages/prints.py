@@ -20,6 +20,7 @@ from ridgeseg.images.suffixes import TRANSACTIONS
 from ridgeseg.storage import Folder
 
 SEVERAL_MASKS = (*TRANSACTIONS, ".tif", ".tiff")
+IMAGE_CHANGED = "the image has changed since it was segmented; run segment again"
 MAX_FILE_BYTES = 2**30
 
 
@@ -142,7 +143,7 @@ def records_again(root: Folder | None, path: str, facts: Facts) -> dict[int | No
         raise BadImage("the collection is no longer where the run found it")
     data = read_file(root, real_name(path, facts.path_bytes))
     if hashlib.sha256(data).hexdigest() != facts.sha256:
-        raise BadImage("the image has changed since it was segmented; run segment again")
+        raise BadImage(IMAGE_CHANGED)
     return {record.number: record for record in _records(data, facts.raw)}
 
 
