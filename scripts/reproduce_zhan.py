@@ -6,16 +6,16 @@ python scripts/reproduce_zhan.py DATA [--figure docs/figures/zhan-convergence.pn
 import argparse
 import time
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import cv2
 import matplotlib.pyplot as plt
 import numpy as np
 
 import ridgeseg
-from fvc_data import load_fvc, show
-from ridgeseg.arrays import Mask, Points
-from ridgeseg.images.resolution import resize_mask, to_working
+from fvc_data import Print, load_fvc, show
+from hardships import at_500_dpi, with_ghost
+from ridgeseg.arrays import Grey, Mask, Points
 from ridgeseg.methods import outline
 from ridgeseg.methods.mcmc import chain, evidence, search
 from ridgeseg.methods.parameters import ChainParameters, GeneticParameters
@@ -33,34 +33,34 @@ HARDSHIPS = {
     "peeling, and 30 %": {"peeling": 0.9, "ghost": 0.3},
 }
 
+OVERLAPS = {"beside": 0.1, "half under": 0.5}
+METHODS = ("linear", "mcmc", "mcmc-ga")
+
 
 class Case(NamedTuple):
-    start: Points
-    scene: Any
+    starts: list[Points]
+    scene: chain.Scene
     reference: Mask
 
 
 def cases_of(data: Path, held_out: bool) -> list[Case]:
     cases, parameters = [], ChainParameters()
     for item in (p for p in load_fvc(data, held_out) if p.database.startswith("FVC2004")):
-        image = to_working(item.image, item.dpi)
+        image, reference = at_500_dpi(item)
         found = evidence.gather(image, parameters.ring_width)
-        start, scene = (
-            search.as_curve(found.start, parameters.points),
-            search.scene_of(found, image.shape, parameters),
-        )
-        cases.append(Case(start, scene, resize_mask(item.reference, image.shape)))
+        starts = [search.as_curve(start, parameters.points) for start in found.starts]
+        cases.append(Case(starts, search.scene_of(found, image.shape, parameters), reference))
     return cases
 
 
 def race(cases: list[Case], parameters: ChainParameters, seed: int) -> tuple[Points, float, float]:
     """Mean best score at every iteration, mean disagreement in per cent, and ms per image."""
     rng, started = np.random.default_rng(seed), time.process_time()
-    runs = [chain.run(case.start, case.scene, parameters.plan(), rng) for case in cases]
+    runs = [search.fittest_walk(case.starts, case.scene, search.plan_of(parameters), rng) for case in cases]
     each = 1000 * (time.process_time() - started) / len(cases)
-    scores = [np.pad(run[2], (0, parameters.iterations + 1 - len(run[2])), "edge") for run in runs]
+    scores = [np.pad(run.scores, (0, parameters.iterations + 1 - len(run.scores)), "edge") for run in runs]
     errors = [
-        np.mean(outline.fill([run[0]], c.reference.shape) != c.reference)
+        np.mean(outline.fill([run.best], c.reference.shape) != c.reference)
         for run, c in zip(runs, cases, strict=True)
     ]
     return np.mean(scores, 0), 100 * float(np.mean(errors)), each
@@ -109,14 +109,32 @@ def convergence(data: Path, figure_file: Path | None) -> None:
         figure.savefig(figure_file, dpi=80)
 
 
+def errors_of(prints: list[tuple[Grey, Mask]]) -> list[float]:
+    """Each method's mean pixel error in per cent."""
+    return [
+        100 * np.mean([np.mean(ridgeseg.segment(image, method, dpi=500) != (t > 0)) for image, t in prints])
+        for method in METHODS
+    ]
+
+
 def robustness() -> None:
-    methods, rows = ("linear", "mcmc", "mcmc-ga", "blocknet"), []
+    rows = []
     for name, hardship in HARDSHIPS.items():
         prints = [random_print(seed, (420, 400), Conditions(**hardship)) for seed in range(1000, 1030)]
-        rows.append(
-            [name, *(100 * np.mean([ridgeseg.segment(i, m) != (t > 0) for i, t in prints]) for m in methods)]
-        )
-    show("Pixel error (%) on 30 generated prints with exact masks", ["", *methods], rows)
+        rows.append([name, *errors_of(prints)])
+    show("Pixel error (%) on 30 generated prints with exact masks", ["", *METHODS], rows)
+
+
+def real_ghosts(held_out: list[Print]) -> None:
+    """Every print over the same impression of its database's other finger, eight places away."""
+    pairs = [(at_500_dpi(item), at_500_dpi(held_out[place ^ 8])) for place, item in enumerate(held_out)]
+    rows = []
+    for contrast in (0, 0.15, 0.3, 0.5):
+        for name, overlap in OVERLAPS.items():
+            rng = np.random.default_rng(0)
+            prints = [with_ghost(later, earlier, contrast, overlap, rng) for later, earlier in pairs]
+            rows.append([f"{contrast:.0%}, {name}", *errors_of(prints)])
+    show("Disagreement (%) on held-out prints with another's ghost", ["contrast", *METHODS], rows)
 
 
 if __name__ == "__main__":
@@ -127,3 +145,4 @@ if __name__ == "__main__":
     cv2.setNumThreads(1)
     convergence(given.data, given.figure)
     robustness()
+    real_ghosts(load_fvc(given.data, held_out=True))

@@ -2,6 +2,9 @@ import numpy as np
 import pytest
 
 import ridgeseg
+from fvc_data import load_fvc
+from hardships import pale, uneven, with_ghost
+from measure_papers import COLUMNS
 from ridgeseg.methods import outline
 from ridgeseg.methods.mcmc import chain, evidence, search
 from ridgeseg.methods.parameters import ChainParameters, GeneticParameters
@@ -38,6 +41,62 @@ def test_the_papers_three_conditions(seed):
         assert chain.score(boundary, scene) > chain.score(other, scene) + 1
 
 
+def with_remains(seed):
+    return random_print(seed, (420, 400), Conditions(ghost=0.3))
+
+
+@pytest.mark.parametrize("seed", range(2000, 2004))
+def test_the_boundary_outscores_a_curve_round_the_remains_too(seed):
+    (image, truth), parameters = with_remains(seed), GeneticParameters()
+    found = evidence.gather(image, parameters.ring_width)
+    scene, plan = search.scene_of(found, image.shape, parameters), search.plan_of(parameters)
+    true, widest = (
+        chain.run(search.as_curve(start, 64), scene, plan, np.random.default_rng(0))
+        for start in (outline.outlines(truth)[0].reshape(-1, 2), found.starts[0])
+    )
+    assert moved(outline.fill([widest.best], image.shape), truth) > 0.15
+    assert true.scores[-1] > widest.scores[-1]
+
+
+@pytest.mark.parametrize("method", ["mcmc", "mcmc-ga"])
+def test_the_remains_of_an_earlier_print_are_left_out(sample, method):
+    rng, earlier = np.random.default_rng(0), random_print(5, conditions=Conditions())
+    prints = [with_remains(seed) for seed in range(2000, 2004)]
+    prints += [with_ghost(sample, earlier, 0.3, overlap, rng) for overlap in (0.1, 0.5)]
+    for image, truth in prints:
+        assert np.mean(ridgeseg.segment(image, method, dpi=500) != (truth > 0)) < 0.04
+
+
+@pytest.mark.parametrize("hardship", [pale, uneven])
+def test_a_pale_or_unevenly_pressed_print_stays_whole(sample, hardship):
+    (image, truth), rng = sample, np.random.default_rng(0)
+    for _ in range(4):
+        assert ridgeseg.segment(hardship(image, truth, rng), "mcmc-ga", dpi=500)[truth > 0].mean() > 0.95
+
+
+def test_the_chain_improves_on_its_start_in_every_database(data):
+    prints = load_fvc(data, held_out=True)
+    start, end = (column.errors(prints) for column in (COLUMNS["the chains' start"], COLUMNS["mcmc-ga"]))
+    assert [database for database in end if end[database] >= start[database]] == []
+    assert end["mean"] < 3.2
+
+
+@pytest.mark.parametrize("size", [(1, 1), (2, 300), (300, 3), (7, 9), (21, 400), (400, 24)])
+def test_slivers_of_a_print_get_a_mask_of_their_size(sample, size):
+    sliver = np.tile(sample[0][120:280, 100:220], (3, 4))[: size[0], : size[1]]
+    assert ridgeseg.segment(sliver, "mcmc-ga", dpi=500).shape == size
+
+
+def test_a_crossing_is_found_exactly_when_there_is_one():
+    rng, turn = np.random.default_rng(0), np.linspace(0, 2 * np.pi, 16, endpoint=False)
+    circle = np.column_stack([np.cos(turn), np.sin(turn)])
+    curves = [circle + rng.normal(0, rng.uniform(0.02, 0.3), circle.shape) for _ in range(300)]
+    curves.append(circle[np.arange(16) * 3 % 16])  # a star, which never turns back but goes round thrice
+    expected = [crosses_itself(100 * curve) for curve in curves]
+    assert 50 < sum(expected) < 250
+    assert [chain.first_crossing(100 * curve)[0] >= 0 for curve in curves] == expected
+
+
 def test_removing_loops_leaves_a_simple_curve_of_as_many_points():
     rng, (_, boundary) = np.random.default_rng(0), setting(0)
     tangles = [boundary + rng.normal(0, rng.uniform(3, 40), boundary.shape) for _ in range(150)]
@@ -64,7 +123,7 @@ def test_spliced_scores_equal_scores_computed_afresh():
 def test_even_a_wild_chain_stays_simple_and_in_the_image(kind):
     scene, boundary = setting(2)
     for seed in range(10):
-        plan = kind(iterations=150, step=25, temperature=0.5, compactness=0).plan()
+        plan = search.plan_of(kind(iterations=150, step=25, temperature=0.5, compactness=0))
         start = search.as_curve(boundary * 0.3 + 100, 64)
         best, snapshots, scores, _ = chain.run(start, scene, plan, np.random.default_rng(seed))
         assert not any(map(crosses_itself, (best, *snapshots)))
@@ -81,7 +140,7 @@ def test_the_chain_stops_after_more_than_fifty_refusals(sample):
 def test_the_chain_mends_a_bad_start():
     scene, boundary = setting(0)
     start = (boundary - boundary.mean(0)) * 0.88 + boundary.mean(0)
-    best = chain.run(start, scene, GeneticParameters().plan(), np.random.default_rng(0))[0]
+    best = chain.run(start, scene, search.plan_of(GeneticParameters()), np.random.default_rng(0)).best
     before, after, truth = (outline.fill([curve], (400, 620)) for curve in (start, best, boundary))
     assert moved(after, truth) < moved(before, truth) / 2
 

@@ -26,8 +26,8 @@ class ChainParameters:
     temperature: float = 0.001
     patience: int = 50  # the chain stops after more refusals in a row than this
     points: int = 64
-    ring_width: float = 28.0
-    compactness: float = 3.0  # weight against ragged curves; 0 gives the paper's score
+    ring_width: float = 26.0
+    compactness: float = 4.0  # weight against ragged curves; the paper has none
 
     def __post_init__(self) -> None:
         for name, value in vars(self).items():
@@ -36,12 +36,6 @@ class ChainParameters:
             if type(value) not in ((int,) if whole else (int, float)) or not low <= value <= high:
                 kind = "a whole number" if whole else "a number"
                 raise RidgesegError(f"parameter {name} must be {kind} from {low} to {high}, not {value!r}")
-
-    def splicing(self) -> tuple[int, int]:
-        return 0, 0
-
-    def plan(self) -> tuple[int, float, float, int, int, int]:
-        return self.iterations, float(self.step), float(self.temperature), self.patience, *self.splicing()
 
 
 @dataclass(frozen=True)
@@ -52,6 +46,3 @@ class GeneticParameters(ChainParameters):
     step: float = 3.0
     arcs: int = 12
     splices: int = 16
-
-    def splicing(self) -> tuple[int, int]:
-        return min(self.arcs, self.points), self.splices

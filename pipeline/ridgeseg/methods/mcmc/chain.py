@@ -5,7 +5,7 @@ A curve is an (n, 2) float64 array of x and y with positive area; edge i runs to
 """
 
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, NamedTuple, TypeVar, cast
 
 import numba
 import numpy as np
@@ -14,67 +14,123 @@ from ridgeseg.arrays import Field, Points, Rng
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-LENGTH, AREA, OUTER, RIDGES, INNER = range(5)  # the sums that add over edges
-SUMS = 5
+BACKGROUND, RIDGE_SHARE, RIDGE_DENSITY, CONTRAST = range(4)  # the maps of a scene
+LENGTH, AREA, OUTER, REMAINS, RIDGES, INNER, INNER_CONTRAST = range(7)  # the sums that add over edges
+SUMS = 7
 TINY = 1e-9
 SNAPSHOTS = 6
 
+# Chosen on FVC's training fingers and the Neurotechnology sets; docs/methods.md gives the reasons.
+INNER_WEIGHT = 0.5  # of log Pin, against log Pout
+UNSEEN_COST = 0.3  # for the outer ring beyond the image; clean background costs 0 and ridges about 5
+REMAINS_COST = 0.15  # for supposing that there was an earlier print at all
+# The contrast outside a curve over that inside: remains up to the first, the same print from the second.
+SURELY_REMAINS, SURELY_NOT_REMAINS = 0.5, 0.65
+
+
+class Scene(NamedTuple):
+    """Everything that a curve's score depends on. Lengths are in pixels."""
+
+    maps: Field  # (rows, columns, 4) float32, averaged over a ring's width; at least 2 by 2
+    cell: float  # the side of a cell of the maps
+    ring_width: float
+    width: float
+    height: float
+    compactness: float
+
+
+class Plan(NamedTuple):
+    """How a chain moves and when it stops, as in `ChainParameters`. With no arcs it does not splice."""
+
+    iterations: int
+    step: float
+    temperature: float
+    patience: int
+    arcs: int = 0
+    splices: int = 0
+
+
+class Walk(NamedTuple):
+    """What came of one chain."""
+
+    best: Points  # the best curve met
+    snapshots: Field  # (up to SNAPSHOTS, n, 2): the best curve so far, from the start onwards
+    scores: Field  # the best score by each iteration, from zero
+    accepted: int  # moves
+
 
 def compiled(function: Function) -> Function:
+    options = {"nogil": True, "error_model": "numpy"}
     try:
-        return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+        return cast(Function, numba.njit(cache=True, **options)(function))
     except RuntimeError:  # no folder for the cache is writable
-        return cast(Function, numba.njit(nogil=True, error_model="numpy")(function))
+        return cast(Function, numba.njit(**options)(function))
 
 
 @compiled
-def _sample(maps: Field, x: float, y: float, channel: int) -> float:
-    rows, columns, _ = maps.shape
-    x, y = min(max(x, 0.0), columns - 1.0), min(max(y, 0.0), rows - 1.0)
-    left, top = int(x), int(y)
-    right, bottom = min(left + 1, columns - 1), min(top + 1, rows - 1)
-    upper = maps[top, left, channel] + (x - left) * (maps[top, right, channel] - maps[top, left, channel])
-    lower = maps[bottom, left, channel] + (x - left) * (
-        maps[bottom, right, channel] - maps[bottom, left, channel]
-    )
-    return float(upper + (y - top) * (lower - upper))
+def _sample(scene: Scene, x: float, y: float) -> tuple[float, float, float, float]:
+    """The four maps at a point of the image, by bilinear interpolation."""
+    maps, per_pixel = scene.maps, 1 / scene.cell
+    x = min(max(x * per_pixel - 0.5, 0.0), maps.shape[1] - 1.001)
+    y = min(max(y * per_pixel - 0.5, 0.0), maps.shape[0] - 1.001)
+    # Unsigned, so that numba need not check each index for counting from the end.
+    left, top, right, bottom = np.uint32(x), np.uint32(y), np.uint32(x + 1), np.uint32(y + 1)
+    across, down = np.float32(x - left), np.float32(y - top)
+
+    def read(which: int) -> float:
+        upper = maps[top, left, which] + across * (maps[top, right, which] - maps[top, left, which])
+        lower = maps[bottom, left, which] + across * (maps[bottom, right, which] - maps[bottom, left, which])
+        return float(upper + down * (lower - upper))
+
+    return read(BACKGROUND), read(RIDGE_SHARE), read(RIDGE_DENSITY), read(CONTRAST)
 
 
 @compiled
-def _add_edge(sums: Field, first: Points, i: int, second: Points, j: int, scene: Any) -> None:
-    """Add the stretch of both rings beside the edge from first[i] to second[j]."""
-    maps, cell, ring, width, height, _ = scene
-    x0, y0, x1, y1 = first[i, 0], first[i, 1], second[j, 0], second[j, 1]
+def _add_edge(sums: Field, x0: float, y0: float, x1: float, y1: float, scene: Scene) -> None:
+    """Add the stretch of both rings beside the edge from (x0, y0) to (x1, y1)."""
     length = np.sqrt((x1 - x0) ** 2 + (y1 - y0) ** 2) + TINY
-    out_x, out_y = (y1 - y0) / length * ring / 2, (x0 - x1) / length * ring / 2
+    half_ring = scene.ring_width / 2 / length
+    out_x, out_y = (y1 - y0) * half_ring, (x0 - x1) * half_ring
     x, y = (x0 + x1 + 1) / 2, (y0 + y1 + 1) / 2
-    # The share of the outer ring beyond the image counts as perfect background.
-    room = min(x + out_x, y + out_y, width - x - out_x, height - y - out_y)
-    seen = min(max(0.5 + room / ring, 0.0), 1.0)
+    inner, outer = _sample(scene, x - out_x, y - out_y), _sample(scene, x + out_x, y + out_y)
+    beyond = _sample(scene, x + 2 * out_x, y + 2 * out_y)
+    room = min(x + out_x, y + out_y, scene.width - x - out_x, scene.height - y - out_y)
+    seen = min(max(0.5 + room / scene.ring_width, 0.0), 1.0)  # the outer ring's share in the image
+    # Ridges outside are an earlier print's if the contrast falls at once and they then carry on.
+    # A print's own pale side fades slowly, and its margin soon ends.
+    ratio = (max(outer[CONTRAST], beyond[CONTRAST]) + 0.03) / (inner[CONTRAST] + 0.03)
+    remains = min(max((SURELY_NOT_REMAINS - ratio) * (1 / (SURELY_NOT_REMAINS - SURELY_REMAINS)), 0.0), 1.0)
     sums[LENGTH] += length
     sums[AREA] += (x0 * y1 - x1 * y0) / 2
-    sums[OUTER] += length * seen * _sample(maps, (x + out_x) / cell - 0.5, (y + out_y) / cell - 0.5, 0)
-    sums[RIDGES] += length * _sample(maps, (x - out_x) / cell - 0.5, (y - out_y) / cell - 0.5, 1)
-    sums[INNER] += length * _sample(maps, (x - out_x) / cell - 0.5, (y - out_y) / cell - 0.5, 2)
+    sums[OUTER] += length * (seen * outer[BACKGROUND] - (1 - seen) * UNSEEN_COST)
+    sums[REMAINS] -= length * seen * remains * max(outer[BACKGROUND], beyond[BACKGROUND])
+    sums[RIDGES] += length * inner[RIDGE_SHARE]
+    sums[INNER] += length * inner[RIDGE_DENSITY]
+    sums[INNER_CONTRAST] += length * inner[CONTRAST]
 
 
 @compiled
-def _log_probability(sums: Field, scene: Any) -> float:
+def _log_probability(sums: Field, compactness: float) -> float:
     """log PL = log Pin + log Pout (equations 3 to 5) as means over the rings, less raggedness."""
     if sums[AREA] <= 0:
         return -np.inf
-    balance = 1 - abs(1 - 2 * sums[RIDGES] / sums[LENGTH])
-    inner = np.log(max(balance, TINY)) + sums[INNER] / (sums[RIDGES] + TINY)
-    raggedness = sums[LENGTH] / np.sqrt(4 * np.pi * sums[AREA]) - 1
-    return float(inner + sums[OUTER] / sums[LENGTH] - scene[5] * raggedness)
+    length = sums[LENGTH]
+    balance = 1 - abs(1 - 2 * sums[RIDGES] / length)
+    inner = INNER_WEIGHT * (np.log(max(balance, TINY)) + sums[INNER] / (sums[RIDGES] + TINY))
+    paleness = 1 - sums[INNER_CONTRAST] / length  # about 0 on a print's clearest ridges
+    # The likelier of two accounts of the outer ring: bare background, or background with remains on it.
+    outer = sums[OUTER] / length + max(sums[REMAINS] / length - REMAINS_COST, 0.0)
+    raggedness = length / np.sqrt(4 * np.pi * sums[AREA]) - 1
+    return float(inner - paleness + outer - compactness * raggedness)
 
 
 @compiled
-def score(curve: Points, scene: Any) -> float:
+def score(curve: Points, scene: Scene) -> float:
+    """The curve's log PL: the higher, the more like a print's boundary."""
     sums = np.zeros(SUMS)
     for i in range(len(curve)):
-        _add_edge(sums, curve, i, curve, (i + 1) % len(curve), scene)
-    return _log_probability(sums, scene)
+        _add_edge(sums, curve[i - 1, 0], curve[i - 1, 1], curve[i, 0], curve[i, 1], scene)
+    return _log_probability(sums, scene.compactness)
 
 
 @compiled
@@ -86,8 +142,23 @@ def _side(curve: Points, a: int, b: int, c: int) -> float:
 
 
 @compiled
+def _circles_once(curve: Points) -> bool:
+    """Whether it goes once round its middle and never turns back, so that it cannot cross itself."""
+    middle_x, middle_y, turns = curve[:, 0].mean(), curve[:, 1].mean(), 0
+    for i in range(len(curve)):
+        x0, y0 = curve[i - 1, 0] - middle_x, curve[i - 1, 1] - middle_y
+        x1, y1 = curve[i, 0] - middle_x, curve[i, 1] - middle_y
+        if x0 * y1 - x1 * y0 <= TINY:
+            return False
+        turns += y0 < 0 <= y1
+    return turns == 1
+
+
+@compiled
 def first_crossing(curve: Points) -> tuple[int, int]:
     """Two edges that cross or touch without being neighbours, or (-1, -1)."""
+    if _circles_once(curve):  # most do, which saves trying every pair
+        return -1, -1
     n = len(curve)
     for i in range(n - 2):
         left, right = min(curve[i, 0], curve[i + 1, 0]), max(curve[i, 0], curve[i + 1, 0])
@@ -156,9 +227,9 @@ def remove_loops(curve: Points) -> Points:
 
 
 @compiled
-def brownian(curve: Points, step: float, scene: Any, rng: Rng) -> Points:
+def brownian(curve: Points, step: float, scene: Scene, rng: Rng) -> Points:
     """Every point takes a random step across the curve; neighbours' steps are correlated."""
-    n, width, height = len(curve), scene[3], scene[4]
+    n, width, height = len(curve), scene.width, scene.height
     kicks, moved = np.empty(n), np.empty((n, 2))
     for i in range(n):
         kicks[i] = rng.standard_normal()
@@ -177,7 +248,7 @@ def brownian(curve: Points, step: float, scene: Any, rng: Rng) -> Points:
 
 @compiled
 def best_splice(
-    current: Points, moved: Points, arcs: int, samples: int, scene: Any, rng: Rng
+    current: Points, moved: Points, arcs: int, samples: int, scene: Scene, rng: Rng
 ) -> tuple[Points, float]:
     """The best of `samples` curves spliced from the arcs of two parents (section 3.2), and its score.
 
@@ -190,17 +261,18 @@ def best_splice(
             parents[0, i, axis], parents[1, i, axis] = current[i - shift, axis], moved[i - shift, axis]
     pieces = np.zeros((arcs, 2, 2, SUMS))  # an arc of either parent with its joint to either parent
     for arc in range(arcs):
-        last = (arc + 1) * n // arcs - 1
+        first, end = arc * n // arcs, (arc + 1) * n // arcs
         for own in range(2):
-            parent, body = parents[own], pieces[arc, own, 0]
-            for i in range(arc * n // arcs, last):
-                _add_edge(body, parent, i, parent, i + 1, scene)
+            body = pieces[arc, own, 0]
+            x, y = parents[own, first, 0], parents[own, first, 1]
+            for i in range(first + 1, end):
+                _add_edge(body, x, y, parents[own, i, 0], parents[own, i, 1], scene)
+                x, y = parents[own, i, 0], parents[own, i, 1]
             for term in range(SUMS):
                 pieces[arc, own, 1, term] = body[term]
             for following in range(2):
-                _add_edge(
-                    pieces[arc, own, following], parent, last, parents[following], (last + 1) % n, scene
-                )
+                next_x, next_y = parents[following, end % n, 0], parents[following, end % n, 1]
+                _add_edge(pieces[arc, own, following], x, y, next_x, next_y, scene)
     best, best_genes, sums = -np.inf, 0, np.empty(SUMS)
     for sample in range(samples):
         # The first splices are drawn at random; the rest are mutations of the best so far.
@@ -208,10 +280,10 @@ def best_splice(
         genes = drawn if sample < max(1, samples - arcs) else best_genes ^ (1 << (sample % arcs))
         sums[:] = 0
         for arc in range(arcs):
-            own, following = (genes >> arc) & 1, (genes >> ((arc + 1) % arcs)) & 1
+            own, following = (genes >> arc) & 1, (genes >> (arc + 1 if arc + 1 < arcs else 0)) & 1
             for term in range(SUMS):
                 sums[term] += pieces[arc, own, following, term]
-        value = _log_probability(sums, scene)
+        value = _log_probability(sums, scene.compactness)
         if genes and value > best:
             best, best_genes = value, genes
     child = np.empty((n, 2))
@@ -223,34 +295,29 @@ def best_splice(
 
 
 @compiled
-def run(curve: Points, scene: Any, plan: Any, rng: Rng) -> tuple[Points, Field, Field, int]:
-    """Metropolis steps (section 3.1), with splicing when `arcs` is not zero.
-
-    Returns the best curve met, snapshots of it, the best score by each iteration from zero, and
-    the number of moves accepted.
-    """
-    iterations, step, temperature, patience, arcs, samples = plan
+def run(curve: Points, scene: Scene, plan: Plan, rng: Rng) -> Walk:
+    """Metropolis steps from `curve` (section 3.1), each with splicing if the plan has arcs."""
     value = score(curve, scene)
-    best, scores, snapshots = curve, np.full(iterations + 1, value), np.empty((SNAPSHOTS, len(curve), 2))
+    best, scores, snapshots = curve, np.full(plan.iterations + 1, value), np.empty((SNAPSHOTS, len(curve), 2))
     accepted = refusals = done = shots = 0
-    while done < iterations and refusals <= patience:
-        if done * (SNAPSHOTS - 1) ** 2 >= shots**2 * iterations:  # denser early, when more happens
+    while done < plan.iterations and refusals <= plan.patience:
+        if done * (SNAPSHOTS - 1) ** 2 >= shots**2 * plan.iterations:  # denser early, when more happens
             for i in range(len(best)):
                 snapshots[shots, i, 0], snapshots[shots, i, 1] = best[i, 0], best[i, 1]
             shots += 1
-        proposal = brownian(curve, step, scene, rng)
-        if arcs:
-            proposal, proposed = best_splice(curve, proposal, arcs, samples, scene, rng)
+        proposal = brownian(curve, plan.step, scene, rng)
+        if plan.arcs:
+            proposal, proposed = best_splice(curve, proposal, plan.arcs, plan.splices, scene, rng)
         if first_crossing(proposal)[0] >= 0:
             proposal = remove_loops(proposal)
             proposed = score(proposal, scene)
-        elif not arcs:
+        elif not plan.arcs:
             proposed = score(proposal, scene)
         refusals += 1
-        if rng.random() < np.exp(min((proposed - value) / temperature, 0.0)):  # equation 6
+        if rng.random() < np.exp(min((proposed - value) / plan.temperature, 0.0)):  # equation 6
             curve, value, accepted, refusals = proposal, proposed, accepted + 1, 0
         if value > scores[done]:
             best = curve
         scores[done + 1] = max(value, scores[done])
         done += 1
-    return best, snapshots[:shots], scores[: done + 1], accepted
+    return Walk(best, snapshots[:shots], scores[: done + 1], accepted)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from ridgeseg.arrays import Field, Grey, Points, Size
+from ridgeseg.arrays import Field, Grey, Points
 from ridgeseg.methods import outline
 
 CELL = 4  # pixels per cell of the maps
@@ -13,20 +13,25 @@ VALLEY_REACH = np.ones((7, 7), np.uint8)  # at half size; wider than any ridge
 LEAST_CONTRAST = 5  # grey levels; with shallower ridges than this the image is blank
 LEAST_STRUCTURE = 1.12
 CONTRAST_FLOOR = 0.6  # of the image's own ridge depth, so that noise is not raised to ridges
-START_LEVEL = 0.12  # of the same
+START_DEPTH = 0.12  # of the same; the mean depth at the widest start, which takes in the faintest ridges
+START_CONTRASTS = 0.45, 0.7  # of the same; the contrast at the starts that may leave out an earlier print
+PEAK_REACH = np.ones((5, 5), np.uint8)  # at half size; one ridge and one valley
 SPREAD = 0.7  # of the pooled deviation; narrower peaks make faint ridges count against a background
 START_MORPHOLOGY = np.ones((5, 5), np.uint8)
 
 
 class Evidence(NamedTuple):
+    """What the chain knows of an image."""
+
     flattened: Grey  # half size; ridges dark, valleys and background white
     ridges: Field  # half size; true for ridge pixels
-    maps: Field  # (rows, columns, 3): background log density, ridge share, ridge log density
-    start: Points | None  # the threshold outline; None for a blank image
+    maps: Field  # (rows, columns, 4): background log density, ridge share, ridge log density, contrast
+    starts: list[Points]  # threshold outlines, the widest first; none for a blank image
 
 
 def gather(image: Grey, ring_width: float) -> Evidence:
-    below, beside = (-side % CELL for side in image.shape)
+    """The evidence in a (height, width) uint8 image at 500 dpi, for rings of this width in pixels."""
+    below, beside = (max(-side % CELL, 2 * CELL - side) for side in image.shape)
     half = _halve(cv2.copyMakeBorder(image, 0, below, 0, beside, cv2.BORDER_REPLICATE))
     depth = cv2.morphologyEx(half, cv2.MORPH_BLACKHAT, VALLEY_REACH)  # flattens the illumination
     common, rare = np.searchsorted(_histogram(depth).cumsum(), np.array([0.95, 0.999]) * depth.size)
@@ -38,11 +43,17 @@ def gather(image: Grey, ring_width: float) -> Evidence:
     split, ridges = cv2.threshold(flattened, 0, 1, cv2.THRESH_BINARY_INV | cv2.THRESH_OTSU)
     terms = _level_terms(flattened, int(split))
     box = (max(1, round(ring_width / CELL)) | 1,) * 2
-    maps = np.dstack([cv2.blur(_halve(cv2.LUT(flattened, term)), box) for term in terms])
-    strength = cv2.blur(_halve(depth), (5, 5))
-    is_blank = typical < LEAST_CONTRAST or not _has_structure(image)
-    start = None if is_blank else _threshold_outline(strength > START_LEVEL * typical, image.shape)
-    return Evidence(flattened, ridges, maps, start)
+    peaks = cv2.blur(_halve(cv2.dilate(depth, PEAK_REACH)), (5, 5))
+    contrast = peaks * np.float32(1 / max(typical, 1))
+    maps = cv2.merge([*(cv2.blur(_halve(cv2.LUT(flattened, term)), box) for term in terms), contrast])
+    if typical < LEAST_CONTRAST or not _has_structure(image):
+        return Evidence(flattened, ridges, maps, [])
+    any_ridges = cv2.blur(_halve(depth), (5, 5)) > START_DEPTH * typical
+    starts = _largest_piece(any_ridges)
+    if starts:  # hulls, because a print's own pale patches make bays in the stricter outlines
+        starts += [cv2.convexHull(p) for level in START_CONTRASTS for p in _largest_piece(contrast > level)]
+    in_pixels = [outline.to_pixels(start, CELL, contrast.shape, image.shape) for start in starts]
+    return Evidence(flattened, ridges, maps, in_pixels)
 
 
 def _halve(values: Field) -> Field:
@@ -77,9 +88,7 @@ def _level_terms(flattened: Grey, split: int) -> Field:
     return np.array([background, is_ridge, ridge * is_ridge], np.float32)
 
 
-def _threshold_outline(strong: Field, size: Size) -> Points | None:
-    cells = outline.open_then_close(strong.view(np.uint8), START_MORPHOLOGY)
-    pieces = outline.outlines(cells)
-    if not pieces:
-        return None
-    return outline.to_pixels(max(pieces, key=outline.area), CELL, cells.shape, size)
+def _largest_piece(cells: Field) -> list[Points]:
+    """The outline of the largest piece of true cells, if there is one."""
+    pieces = outline.outlines(outline.open_then_close(cells.view(np.uint8), START_MORPHOLOGY))
+    return [max(pieces, key=outline.area)] if pieces else []

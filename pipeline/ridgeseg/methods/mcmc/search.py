@@ -1,22 +1,39 @@
-"""Runs the chain on one image, from its evidence to a decision."""
+"""Runs chains on one image, from its evidence to a decision."""
 
 import zlib
-from typing import Any
 
 import numpy as np
 
-from ridgeseg.arrays import Grey, Points, Size
+from ridgeseg.arrays import Grey, Points, Rng, Size
 from ridgeseg.methods import outline
 from ridgeseg.methods.decision import ChainTrace, Decision, coherence
 from ridgeseg.methods.mcmc import chain
 from ridgeseg.methods.mcmc.evidence import CELL, Evidence, gather
-from ridgeseg.methods.parameters import ChainParameters
+from ridgeseg.methods.parameters import ChainParameters, GeneticParameters
+
+TRIAL_SHARE = 0.1  # of the iterations, for which every start is tried
 
 
-def scene_of(evidence: Evidence, size: Size, parameters: ChainParameters) -> tuple[Any, ...]:
-    """Everything that a curve's score depends on."""
-    numbers = CELL, parameters.ring_width, size[1], size[0], parameters.compactness
-    return evidence.maps, *map(float, numbers)
+def scene_of(evidence: Evidence, size: Size, parameters: ChainParameters) -> chain.Scene:
+    """What scores curves on an image of this size. Every number is a float, so numba compiles once."""
+    return chain.Scene(
+        evidence.maps,
+        cell=float(CELL),
+        ring_width=float(parameters.ring_width),
+        width=float(size[1]),
+        height=float(size[0]),
+        compactness=float(parameters.compactness),
+    )
+
+
+def plan_of(parameters: ChainParameters) -> chain.Plan:
+    """The user's parameters in the form that compiled code takes."""
+    plan = chain.Plan(
+        parameters.iterations, float(parameters.step), float(parameters.temperature), parameters.patience
+    )
+    if isinstance(parameters, GeneticParameters):
+        return plan._replace(arcs=min(parameters.arcs, parameters.points), splices=parameters.splices)
+    return plan
 
 
 def as_curve(polygon: Points, points: int) -> Points:
@@ -25,29 +42,41 @@ def as_curve(polygon: Points, points: int) -> Points:
     return chain.remove_loops(curve if chain.signed_area(curve) > 0 else curve[::-1].copy())
 
 
+def fittest_walk(starts: list[Points], scene: chain.Scene, plan: chain.Plan, rng: Rng) -> chain.Walk:
+    """The whole chain from the start that does best in a short trial.
+
+    A curve round a print and its ghost is a local best that small moves never leave, so there are
+    several starts. Their own scores say too little, as a threshold places each only roughly.
+    """
+    trial = plan._replace(iterations=int(plan.iterations * TRIAL_SHARE))
+    fittest = max(starts, key=lambda start: chain.run(start, scene, trial, rng).scores[-1])
+    return chain.run(fittest, scene, plan, rng)
+
+
 def find_boundary(image: Grey, parameters: ChainParameters, seed: int) -> Decision:
+    """The best closed curve found on a (height, width) uint8 image at 500 dpi, as a decision."""
     evidence = gather(image, parameters.ring_width)
     boundaries, trace = [], ChainTrace()
-    if evidence.start is not None:
-        curve, snapshots, scores, accepted = chain.run(
-            as_curve(evidence.start, parameters.points),
+    if evidence.starts:
+        walk = fittest_walk(
+            [as_curve(start, parameters.points) for start in evidence.starts],
             scene_of(evidence, image.shape, parameters),
-            parameters.plan(),
+            plan_of(parameters),
             # Seeded by the pixels, so that neither sharding nor the file's format changes a mask.
             np.random.default_rng([seed % 2**64, zlib.crc32(image.data)]),
         )
-        boundaries, iterations = [curve], len(scores) - 1
-        trace = ChainTrace(
-            iterations, accepted / max(iterations, 1), np.concatenate([snapshots, [curve]]), scores
-        )
+        boundaries, iterations = [walk.best], len(walk.scores) - 1
+        curves = np.concatenate([walk.snapshots, [walk.best]])
+        trace = ChainTrace(iterations, walk.accepted / max(iterations, 1), curves, walk.scores)
     return Decision(
         raw=lambda: outline.fill(boundaries, image.shape),
         postprocessed=lambda: outline.fill(boundaries, image.shape),  # a closed curve needs none
-        confidence=coherence(evidence.maps[::3, ::3, 1] > 0.2),
+        confidence=coherence(evidence.maps[::3, ::3, chain.RIDGE_SHARE] > 0.2),
         stages=lambda: {
             "flattened": evidence.flattened,
             "ridge pixels": 1 - evidence.ridges,
-            "background log density": evidence.maps[..., 0],
+            "background log density": evidence.maps[..., chain.BACKGROUND],
+            "contrast": evidence.maps[..., chain.CONTRAST],
         },
         chain=trace,
     )
