@@ -39,10 +39,10 @@ def rates(
     prints: list[Print], method: str, model: str, postprocess: bool
 ) -> tuple[float, float, float, float]:
     """Pooled missed, false and Err in per cent (equation 17), and milliseconds per image."""
-    ridgeseg.segment(prints[0].image, method, model)
-    started = time.perf_counter()
+    ridgeseg.segment(prints[0].image, method, model, prints[0].dpi)
+    started = time.thread_time()
     masks = [ridgeseg.segment(p.image, method, model, p.dpi, postprocess=postprocess) for p in prints]
-    each = 1000 * (time.perf_counter() - started) / len(prints)
+    each = 1000 * (time.thread_time() - started) / len(prints)
     found = [compare(as_mask(mask), p.reference) for mask, p in zip(masks, prints, strict=True)]
     missed, false = (
         np.average([m[f"err_block_{rate}"] or 0 for m in found], weights=[m[f"blocks_{kind}"] for m in found])

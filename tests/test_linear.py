@@ -4,12 +4,14 @@ import numpy as np
 import pytest
 
 import ridgeseg
+from hardships import DRYNESS
 from ridgeseg import models
 from ridgeseg.evaluation.measures import compare
 from ridgeseg.methods import outline
 from ridgeseg.methods.block_features import block_features
 from ridgeseg.methods.pixel import pixel_features
 from ridgeseg.synthetic.prints import Conditions, random_print
+from support import moved
 
 
 def features_by_the_book(image, dense):
@@ -90,6 +92,45 @@ def test_pixel_features_match_full_resolution_gaussian_windows(sample):
     for ours, theirs in zip(pixel_features(sample[0]), exact, strict=True):
         at_cells = (theirs[1::4, 1::4] + theirs[2::4, 2::4]) / 2
         assert np.abs(ours - at_cells).mean() < 0.01 * np.ptp(theirs)
+
+
+def test_standardised_features_do_not_depend_on_the_grey_scale(sample):
+    image = sample[0] // 4
+    dark, pale = (pixel_features(tones, standardised=True) for tones in (image * 4, image * 2 + 100))
+    np.testing.assert_allclose(pale, dark, atol=0.01)
+
+
+def test_a_large_page_hardly_changes_the_pixel_mask(sample):
+    alone, on_a_page = (ridgeseg.segment(np.pad(sample[0], n, "edge"), "pixel", dpi=500) for n in (0, 500))
+    assert moved(on_a_page, np.pad(alone, 500)) < 0.06
+
+
+def test_a_pixel_model_that_does_not_say_standardised_reads_plain_grey_levels(tmp_path):
+    model = tmp_path / "darker-than-100.json"
+    model.write_text(json.dumps({"format_version": 1, "method": "pixel", "weights": [0, -1, 0, 100]}))
+    for level, expected in ((90, True), (110, False)):
+        mask = ridgeseg.segment(np.full((80, 80), level, np.uint8), "pixel", model, 500, postprocess=False)
+        assert (mask == expected).all()
+
+
+@pytest.mark.parametrize("method", ["linear", "pixel"])
+def test_blanks_are_background_and_a_picture_of_ridges_alone_is_not(sample, method):
+    blanks = [np.full((200, 200), level) for level in (0, 128, 255)]
+    if method == "pixel":  # CluD, as published, takes noise for ridges however faint it is
+        blanks.append(np.random.default_rng(0).normal(200, 3, (200, 200)))
+    for blank in blanks:
+        assert not ridgeseg.segment(blank.astype(np.uint8), method, dpi=500).any()
+    assert ridgeseg.segment(sample[0][120:280, 100:220], method, dpi=500).mean() > 0.93
+
+
+@pytest.mark.parametrize("method", ["linear", "pixel"])
+@pytest.mark.parametrize("kind", DRYNESS)
+def test_a_dry_print_is_kept(sample, method, kind):
+    image, truth = sample
+    dry = DRYNESS[kind](image, truth, np.random.default_rng(0))
+    assert np.mean(ridgeseg.segment(dry, method, dpi=500) != (truth > 0)) < (
+        0.12 if kind == "uneven" else 0.06
+    )
 
 
 def test_measures_on_an_example_small_enough_to_count():

@@ -16,12 +16,16 @@ from ridgeseg.images.resolution import resize_mask
 from ridgeseg.methods import block_features, pixel
 from ridgeseg.methods.model import describe_model
 from ridgeseg.training import classifiers
+from ridgeseg.training.dry_copies import dry_copy
 from ridgeseg.training.protocol import Fitted, Lesson, Sample, Trainer, TrainingOptions
 
 MOST_ROWS = 2_000_000  # feature rows in memory, however large the collection
+ROWS_PER_DRY_ROW = 2  # with more dry rows than this, faint residue starts to pass for print
 
 
 class ClassifierTrainer(Trainer):
+    """Fits four weights to the features of each print and of a drier copy of it."""
+
     most_files = 100_000
     method: str
     features: tuple[str, ...]
@@ -42,10 +46,14 @@ class ClassifierTrainer(Trainer):
             raise RidgesegError("--steps is for blocknet")
 
     def sample(self, image: Grey, truth: Mask, options: TrainingOptions, files: int) -> Sample:
-        features, labels = self.labelled(image, truth, options)
+        """Features of shape (n, 2, 3), as they are and when dry, and n labels."""
         rng = np.random.default_rng([options.seed % 2**64, int(image.sum())])
+        features, labels = self.labelled(image, truth, options)
+        dry, _ = self.labelled(dry_copy(image, truth, rng), truth, options)
         chosen = rng.permutation(labels.size)[: MOST_ROWS // files]
-        return Sample(features.reshape(3, -1).T[chosen], labels.ravel()[chosen])
+        return Sample(
+            np.reshape([features, dry], (2, 3, -1)).transpose(2, 0, 1)[chosen], labels.ravel()[chosen]
+        )
 
     def fit(
         self,
@@ -54,13 +62,18 @@ class ClassifierTrainer(Trainer):
         checkpoints: Path | None,
         progress: Callable[[int, int], None],
     ) -> Fitted:
-        features = np.concatenate([lesson.sample.inputs for lesson in lessons])
+        features, dry = np.concatenate([lesson.sample.inputs for lesson in lessons]).transpose(1, 0, 2)
         foreground = np.concatenate([lesson.sample.labels for lesson in lessons])
         if foreground.all() or not foreground.any():
             raise RidgesegError(
                 "the masks are all foreground or all background, so there is nothing to learn"
             )
-        weights, hashes = self.weights(features, foreground, options), (x.sha256 for x in lessons)
+        weights = self.weights(
+            np.concatenate([features, dry[::ROWS_PER_DRY_ROW]]),
+            np.concatenate([foreground, foreground[::ROWS_PER_DRY_ROW]]),
+            options,
+        )
+        hashes = (lesson.sha256 for lesson in lessons)
         description = describe_model(
             self.method, hashes, features=self.features, weights=weights, **self.facts(options)
         )
@@ -97,11 +110,14 @@ class PixelTrainer(ClassifierTrainer):
     method, features = "pixel", pixel.FEATURES
 
     def labelled(self, image: Grey, truth: Mask, options: TrainingOptions) -> tuple[Field, Field]:
-        features = pixel.pixel_features(image)
+        features = pixel.pixel_features(image, standardised=True)
         return features, resize_mask(truth, features.shape[1:]) > 0
 
     def weights(self, features: Field, foreground: Field, options: TrainingOptions) -> list[float]:
         return classifiers.fit_perceptron(features, foreground, np.random.default_rng(options.seed % 2**64))
+
+    def facts(self, options: TrainingOptions) -> dict[str, Any]:
+        return {"standardised": True}
 
 
 LINEAR, PIXEL = LinearTrainer(), PixelTrainer()

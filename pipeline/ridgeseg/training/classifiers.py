@@ -11,23 +11,36 @@ PERCEPTRON_STEPS, PERCEPTRON_BATCH = 6000, 256
 
 
 class Threshold(NamedTuple):
+    """A cut on one feature, the side on which foreground lies, and the share of rows it gets wrong."""
+
     value: float
     foreground_above: bool
     err: float
 
 
 def _signed_rows(features: Field, foreground: Field) -> tuple[Field, Field]:
-    """X of equations 9 and 12 with standardised columns, and the matrix that undoes that on w."""
-    mean, spread = features.mean(0, dtype=float), features.std(0, dtype=float) + 1e-9
-    rows = np.column_stack([(features - mean) / spread, np.ones(len(features))])
+    """X of equations 9 and 12, scaled, and the matrix that undoes the columns' scaling on w.
+
+    Var grows with the square of the contrast, so a few blocks of very high contrast would decide
+    the fit. Columns are therefore scaled by medians, and each row to unit length, which cannot move
+    it to the other side of any plane.
+    """
+    centre = np.median(features, 0).astype(float)
+    # The share of the deviation is for a feature that has one value in most rows.
+    spread = np.median(np.abs(features - centre), 0) + 0.05 * features.std(0, dtype=float) + 1e-9
+    rows = np.column_stack([(features - centre) / spread, np.ones(len(features))])
+    rows /= np.linalg.norm(rows, axis=1, keepdims=True)
     rows[~foreground] *= -1
     undo = np.diag([*(1 / spread), 1.0])
-    undo[-1, :-1] = -mean / spread
+    undo[-1, :-1] = -centre / spread
     return rows, undo
 
 
 def fit_least_misclassified(features: Field, foreground: Field) -> list[float]:
-    """Minimise J(w) = ||(Xw - 1) - |Xw - 1|||^2 (equation 15) by conjugate gradient."""
+    """Minimise J(w) = ||(Xw - 1) - |Xw - 1|||^2 (equation 15) by conjugate gradient.
+
+    `features` is (n, 3) and `foreground` (n,) bool. Returns the three weights, then the bias.
+    """
     rows, undo = _signed_rows(features, foreground)
 
     def criterion(weights: Field) -> tuple[float, Field]:
@@ -38,13 +51,17 @@ def fit_least_misclassified(features: Field, foreground: Field) -> list[float]:
 
 
 def fit_perceptron(features: Field, foreground: Field, rng: Rng) -> list[float]:
-    """Rosenblatt's rule. It never settles on classes that overlap, so its later weights are averaged."""
+    """Rosenblatt's rule. It never settles on classes that overlap, so its later weights are averaged.
+
+    Takes and returns what `fit_least_misclassified` does; `rng` draws the rows of each step.
+    """
     rows, undo = _signed_rows(features, foreground)
     weights, total = np.zeros(4), np.zeros(4)
     for step in range(PERCEPTRON_STEPS):
         batch = rows[rng.integers(len(rows), size=PERCEPTRON_BATCH)]
         weights = weights + batch[batch @ weights <= 0].sum(0)
-        total += weights * (step >= PERCEPTRON_STEPS / 2)
+        if step >= PERCEPTRON_STEPS / 2:
+            total += weights
     return [float(w) for w in undo @ (total / (np.linalg.norm(total) or 1))]
 
 
