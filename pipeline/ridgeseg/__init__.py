@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from ridgeseg.minutiae.eer import equal_error_rates
     from ridgeseg.minutiae.extraction import extract_minutiae
     from ridgeseg.report.page import write_report
+    from ridgeseg.stages.regions import extract_regions
     from ridgeseg.training.train import train
 
 # Imported on first use, so that `ridgeseg --help` does not wait for numpy.
@@ -32,6 +33,7 @@ _HOMES = {
     "equal_error_rates": "minutiae.eer",
     "evaluate_masks": "commands.segment",
     "extract_minutiae": "minutiae.extraction",
+    "extract_regions": "stages.regions",
     "read_images": "api",
     "score": "api",
     "segment": "api",
@@ -50,6 +52,7 @@ __all__ = [
     "equal_error_rates",
     "evaluate_masks",
     "extract_minutiae",
+    "extract_regions",
     "read_images",
     "score",
     "segment",

@@ -8,6 +8,17 @@ from ridgeseg.cli import options as o
 from ridgeseg.cli.session import finish, running
 
 
+def regions(
+    run: o.Run, workers: o.Workers = None, scheduler: o.Scheduler = None, timeout: o.Timeout = 30
+) -> None:
+    """Find each finger in the masks, with its position and an upright crop."""
+    with running("Finding fingers", "ridgeseg.stages.regions", workers, scheduler, timeout) as execution:
+        from ridgeseg import extract_regions
+
+        summary = extract_regions(run, execution)
+    finish(summary, summary.problems())
+
+
 def minutiae(
     run: o.Run,
     mask: Annotated[bool, Option(help="Use the masks; --no-mask writes the baseline beside that.")] = True,
@@ -36,4 +47,4 @@ def eer(
     finish(rates, rates.problems())
 
 
-COMMANDS = (minutiae, eer)
+COMMANDS = (regions, minutiae, eer)

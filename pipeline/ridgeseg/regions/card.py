@@ -20,6 +20,7 @@ HALF_ROW_MM = 18  # a rolled print's box is 38 mm high
 BOX_PITCH_MM, ROW_PITCH_MM = (30, 48), (28, 60)
 HALF_THUMBS = 0.55  # the two plain thumbs' boxes together are about as wide as one rolled box
 LEAST_EVIDENCE = -1.0
+INKED_PLAIN, INKED_ROLLED = 2, 3  # impression types
 UPRIGHT_ARCH = 0.12  # how much better the ridges must arch another way for a page to be turned
 
 
@@ -100,9 +101,12 @@ def _read_form(pads: list[Patch], form: _Form) -> list[Found]:
             elsewhere.append(pad)
         elif pad.area > LEAST_ROLLED_MM2 or is_fingertip(pad, form.angle):
             rolled[1 + BOXES * row + round(column)].append(pad)
-    found = [Found(Patch.joined(rolled[position]), form.angle, position) for position in sorted(rolled)]
+    found = [
+        Found(Patch.joined(rolled[position]), form.angle, position, impression_type=INKED_ROLLED)
+        for position in sorted(rolled)
+    ]
     for group, its_pads in plain.items():
-        found += read_slap(its_pads, group, form.angle)
+        found += [tip._replace(impression_type=INKED_PLAIN) for tip in read_slap(its_pads, group, form.angle)]
     found += [Found(pad, form.angle, None) for pad in elsewhere if is_fingertip(pad, form.angle)]
     return [finger._replace(flags=("position-from-layout", *finger.flags)) for finger in found]
 

@@ -1,6 +1,7 @@
 """Decides what an image shows, and finds its regions accordingly."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from statistics import median
 
@@ -130,10 +131,11 @@ class _Scene:
 
     def regions(self, kind: str, fingers: Sequence[Found]) -> list[Region]:
         found = []
-        for number, (patch, angle, position, flags) in enumerate(fingers, 1):
+        for number, (patch, angle, position, flags, impression_type) in enumerate(fingers, 1):
             if patch.is_cut_off:
                 flags += ("cut-off",)
-            found.append(_region(number, kind, position, outline_of(patch, self.mask), angle, flags))
+            region = _region(number, kind, position, outline_of(patch, self.mask), angle, flags)
+            found.append(replace(region, impression_type=impression_type))
         return found
 
 

@@ -40,6 +40,7 @@ class Region:
     polygon: Points  # (n, 2) float32
     angle: float  # degrees anticlockwise from upright, from -180 to 180: positive leans left
     flags: tuple[str, ...] = ()  # keys of FLAGS
+    impression_type: int | None = None  # the ANSI/NIST code, where a card's layout shows it
 
 
 class Found(NamedTuple):
@@ -49,3 +50,4 @@ class Found(NamedTuple):
     angle: float
     position: int | None
     flags: tuple[str, ...] = ()
+    impression_type: int | None = None
