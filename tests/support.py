@@ -2,11 +2,14 @@
 
 import io
 import os
+import pickle
 import struct
 import subprocess
 import sys
 import time
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pyarrow.parquet as pq
@@ -14,6 +17,8 @@ from PIL import Image
 from PIL.PngImagePlugin import PngInfo
 
 import ridgeseg
+from ridgeseg.batch.execution import LocalRunner
+from ridgeseg.batch.processes import Pool
 
 COMMAND = [sys.executable, "-m", "ridgeseg"]
 
@@ -39,13 +44,32 @@ def cli(*arguments, status=0, env=None, patch=None, **options):
     return output
 
 
+class OwnProcess(Pool):
+    """Does the work here, in place of worker processes, each of which takes half a second to start."""
+
+    def warm(self, count):
+        pass
+
+    def worker(self, room):
+        def call(function, arguments, timeout):
+            return pickle.loads(pickle.dumps(function(*pickle.loads(pickle.dumps(arguments)))))
+
+        return nullcontext(SimpleNamespace(call=call, printed=str))
+
+
+class InProcess(ridgeseg.Execution):
+    @contextmanager
+    def started(self, preload):
+        yield LocalRunner(self, OwnProcess(preload))
+
+
 def segment(source, out, truth=None, method="linear", selection=None, prune=False, **settings):
     chosen = ridgeseg.Selection(source, truth, **(selection or {}))
     return ridgeseg.segment_collection(
         chosen,
         out,
         ridgeseg.Settings(method, **settings),
-        ridgeseg.Execution(workers=1),
+        InProcess(workers=1),
         prune=prune,
     )
 

@@ -14,7 +14,7 @@ import ridgeseg
 from ridgeseg.catalog.naming import folded, identify
 from ridgeseg.catalog.output_names import name_outputs
 from ridgeseg.catalog.plan import Planned
-from support import by_path, cli, encoded, print_record, put, read, rows, segment, transaction
+from support import InProcess, by_path, cli, encoded, print_record, put, read, rows, segment, transaction
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's file names and links")
 
@@ -284,3 +284,15 @@ def test_evaluate_scores_other_tools_masks_as_segment_does(generated, tmp_path):
         [(row["err_block"], row["iou"]) for row in rows(tmp_path / run)] for run in ("run", "scored")
     )
     assert ours == theirs
+
+
+def test_evaluate_draws_the_overlays_that_segment_does(home, sample):
+    put(home / "prints/card.an2", transaction(*(print_record(14, sample[0][:n]) for n in (300, 400))))
+    segment(home / "prints", home / "run", home / "truth", overlays=True)
+    for masks, options in (("run", {"overlays": True}), ("run/masks", {"images": home / "prints"})):
+        out, selection = home / f"by {next(iter(options))}", ridgeseg.Selection(home / masks, home / "truth")
+        ridgeseg.evaluate_masks(selection, out, None, InProcess(1), **options)
+        for row in rows(home / "run"):
+            np.testing.assert_array_equal(
+                read(out / row["overlay_path"]), read(home / "run" / row["overlay_path"])
+            )

@@ -9,6 +9,7 @@ import subprocess
 import sys
 from contextlib import contextmanager, suppress
 
+import psutil
 import pytest
 
 from support import COMMAND, cli, outcome, patched, put, rows, segment, wait_for
@@ -126,6 +127,46 @@ def test_an_unreachable_scheduler_is_named(generated, tmp_path):
     assert f"cannot reach a Dask scheduler at {nowhere}" in output
 
 
+SLOW_METHOD = b"""
+import time
+def segment(image):
+    open("{0}", "w").close()
+    time.sleep(1)
+    return image < 0
+"""
+
+
+def test_a_users_method_runs_on_a_cluster_and_ctrl_c_ends_its_shards(home, address):
+    put(home / "mine.py", SLOW_METHOD.replace(b"{0}", bytes(home / "begun")))
+    command = "segment", "prints", "--out", "run", "--method", "mine:segment", "--scheduler", address
+    with worker(home / "log", address) as process:
+        client = subprocess.Popen([*COMMAND, *command], cwd=home, stderr=subprocess.DEVNULL)
+        wait_for((home / "begun").exists)
+        client.send_signal(signal.SIGINT)
+        assert client.wait(60) == 130
+        wait_for(lambda: not psutil.Process(process.pid).children())
+        put(home / "mine.py", b"segment = lambda image: image >= 0")
+        cli(*command, cwd=home)
+    assert [row["foreground_fraction"] for row in rows(home / "run")] == [1] * 8
+
+
+@pytest.mark.parametrize(
+    ("sbatch", "message"),
+    [
+        ("echo 'invalid partition' >&2; exit 1", "invalid partition"),
+        ("echo Submitted batch job 7", "expired"),
+    ],
+)
+def test_the_slurm_script_stops_when_no_job_will_come(home, pytestconfig, sbatch, message):
+    for name, body in {"sbatch": sbatch, "squeue": "true", "scancel": "true"}.items():
+        put(home / "bin" / name, f"#!/bin/sh\n{body}\n".encode()).chmod(0o755)
+    script = "import sys, slurm; slurm.POLL_SECONDS = 0.2; sys.exit(slurm.main())"
+    env = os.environ | patched(pytestconfig.rootpath / "jobs") | {"PATH": f"{home}/bin:{os.environ['PATH']}"}
+    command = [sys.executable, "-c", script, "prints", "run", "--host", "127.0.0.1", "--jobs", "2"]
+    done = subprocess.run(command, cwd=home, env=env, capture_output=True, text=True, timeout=120)
+    assert done.returncode == 2 and message in done.stderr.rpartition("Error: ")[2]
+
+
 def self_signed(path):
     from cryptography import x509
     from cryptography.hazmat.primitives import hashes, serialization
@@ -154,8 +195,10 @@ def test_tls_comes_from_dasks_configuration(generated, tmp_path):
         assert "32 ok" in cli(*command, env=env)
 
 
-def test_input_truth_and_output_on_s3(generated, tmp_path):
-    s3fs = pytest.importorskip("s3fs")
+@pytest.fixture(scope="module")
+def store(tmp_path_factory):
+    """An S3 stand-in with one bucket, which every command of the test then talks to."""
+    s3fs, log = pytest.importorskip("s3fs"), tmp_path_factory.mktemp("s3") / "log"
     endpoint = f"http://127.0.0.1:{(port := free_port())}"
     env = {
         **dict.fromkeys(("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"), "dummy"),
@@ -163,34 +206,28 @@ def test_input_truth_and_output_on_s3(generated, tmp_path):
         "AWS_EC2_METADATA_DISABLED": "true",
         "AWS_DEFAULT_REGION": "us-east-1",
     }
-    with (
-        background(tmp_path / "log", "moto.server", "-H", "127.0.0.1", "-p", port),
-        pytest.MonkeyPatch.context() as patch,
-    ):
+    with background(log, "moto.server", "-H", "127.0.0.1", "-p", port), pytest.MonkeyPatch.context() as patch:
         for name, value in env.items():
             patch.setenv(name, value)
-        wait_for(lambda: "Running on" in (tmp_path / "log").read_text())
-        store = s3fs.S3FileSystem(
+        wait_for(lambda: "Running on" in log.read_text())
+        system = s3fs.S3FileSystem(
             key="dummy", secret="dummy", endpoint_url=endpoint, use_listings_cache=False
         )
-        store.mkdir("bucket")
-        for part in ("prints", "truth"):
-            store.put(str(generated / part / "dirty"), f"bucket/{part}", recursive=True)
-        command = (
-            "segment",
-            "s3://bucket/prints",
-            "--truth",
-            "s3://bucket/truth",
-            "--out",
-            "s3://bucket/run",
-            "--method",
-            "linear",
-        )
-        assert "8 ok, 0 failed, 8 with truth" in cli(*command)
-        store.rm("bucket/prints/1_1.png")
-        assert "already done, and kept: 7" in cli(*command, "--prune")
-        cli("report", "s3://bucket/run")
-        store.get("bucket/run", str(tmp_path / "fetched"), recursive=True)
+        system.mkdir("bucket")
+        yield system
+
+
+def test_input_truth_and_output_on_s3(generated, store, tmp_path):
+    for part in ("prints", "truth"):
+        store.put(str(generated / part / "dirty"), f"bucket/{part}", recursive=True)
+    store.pipe("bucket/prints//odd.png", (generated / "prints/dirty/1_1.png").read_bytes())
+    command = "segment", "s3://bucket/prints", "--truth", "s3://bucket/truth", "--out", "s3://bucket/run"
+    assert "9 ok, 0 failed, 8 with truth" in cli(*command, "--method", "linear")
+    for key in ("1_1.png", "/odd.png"):
+        store.rm_file(f"bucket/prints/{key}")
+    assert "already done, and kept: 7" in cli(*command, "--method", "linear", "--prune")
+    cli("report", "s3://bucket/run")
+    store.get("bucket/run", str(tmp_path / "fetched"), recursive=True)
     segment(generated / "prints/dirty", tmp_path / "local", generated / "truth/dirty")
     assert [row["err_pixel"] for row in rows(tmp_path / "fetched")] == [
         row["err_pixel"] for row in rows(tmp_path / "local")[1:]
@@ -198,3 +235,20 @@ def test_input_truth_and_output_on_s3(generated, tmp_path):
     assert outcome(tmp_path / "fetched")[1].items() < outcome(tmp_path / "local")[1].items()
     assert len(outcome(tmp_path / "fetched")[1]) == 7
     assert "data:image/jpeg" in (tmp_path / "fetched/report.html").read_text()
+    assert not store.find("bucket/run/.ridgeseg")
+
+
+def test_a_command_that_stalls_on_s3_wakes_up_harmless(home, store):
+    put(home / "mine.py", SLOW_METHOD.replace(b"{0}", bytes(home / "begun")))
+    command = "segment", "prints", "--out", "s3://bucket/stalled", "--method", "mine:segment"
+    stalled = subprocess.Popen([*COMMAND, *command], cwd=home, stderr=subprocess.PIPE, start_new_session=True)
+    wait_for((home / "begun").exists)
+    os.killpg(stalled.pid, signal.SIGSTOP)
+    try:
+        put(home / "mine.py", b"segment = lambda image: image >= 0")
+        cli(*command, cwd=home)
+        before = store.cat("bucket/stalled", recursive=True, on_error="omit")
+    finally:
+        os.killpg(stalled.pid, signal.SIGCONT)
+    assert b"taken over" in stalled.communicate()[1] and stalled.returncode == 2
+    assert store.cat("bucket/stalled", recursive=True, on_error="omit") == before

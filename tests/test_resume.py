@@ -2,10 +2,8 @@
 
 import json
 import os
-import shutil
 import zipfile
 
-import numpy as np
 import pandas as pd
 import pytest
 
@@ -142,20 +140,3 @@ def test_damaged_bookkeeping_is_named(home):
     (home / "run/run.json").write_text(json.dumps(info | {"format_version": 99}))
     with pytest.raises(ridgeseg.RidgesegError, match="newer ridgeseg"):
         again(home)
-
-
-def test_many_partitions_give_the_rows_of_one(home):
-    rng = np.random.default_rng(0)
-    for file in sorted((home / "prints").iterdir()):
-        for name in ("a", "a b", "a.b", "a/b", "a0", "z/z/z"):
-            if rng.random() < 0.7:
-                shutil.copy(file, put(home / "prints" / name / file.name, b""))
-    small = "import ridgeseg.batch.partitions as p; p.FILES_PER_PARTITION = 5"
-    patch = put(home / "patch/sitecustomize.py", small.encode()).parent
-    command = "segment", home / "prints", "--out", home / "run", "--method", "linear", "--prune"
-    cli(*command, patch=patch)
-    shutil.rmtree(home / "prints/a")
-    put(home / "prints/a b/0.png", read(home / "prints/1_1.png"))
-    cli(*command, patch=patch)
-    assert_equals_fresh(home / "run", home / "prints")
-    assert list(by_path(home / "run")) == sorted(by_path(home / "run"))

@@ -117,6 +117,10 @@ def evaluate(
     truth_foreground: o.TruthForeground = None,
     database: o.Database = None,
     include: o.Include = None,
+    overlays: Annotated[bool, Option("--overlays", help="Also draw each mask with its truth.")] = False,
+    images: Annotated[
+        str | None, Option(metavar="DIR", help="The prints to draw overlays on; implies --overlays.")
+    ] = None,
     prune: o.Prune = False,
     workers: o.Workers = None,
     scheduler: o.Scheduler = None,
@@ -130,6 +134,8 @@ def evaluate(
             out,
             foreground,
             execution,
+            overlays=overlays,
+            images=images,
             prune=prune,
         )
     finish(f"{summary}\nresults.parquet is in {out}.", summary.problems())

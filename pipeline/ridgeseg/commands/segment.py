@@ -11,6 +11,7 @@ from ridgeseg.analysis.recipe import Recipe
 from ridgeseg.batch.execution import Execution
 from ridgeseg.batch.graph import run_stage
 from ridgeseg.batch.listing import list_collection
+from ridgeseg.catalog.layout import is_run
 from ridgeseg.catalog.places import Whereabouts
 from ridgeseg.catalog.selection import Collection, Selection, check_foreground, locate, masks_folder
 from ridgeseg.columns import digest_of
@@ -23,10 +24,10 @@ from ridgeseg.runs.prune import is_our_page
 from ridgeseg.runs.results import EXTERNAL, LEDGER
 from ridgeseg.runs.versions import code_digest, versions
 from ridgeseg.stages.evaluate import EvaluateStage
-from ridgeseg.stages.finishing import Finishing
+from ridgeseg.stages.finishing import OVERLAYS, Finishing
 from ridgeseg.stages.masking import MaskStage
 from ridgeseg.stages.segment import PackedRecipe, SegmentStage
-from ridgeseg.storage import Folder, Location
+from ridgeseg.storage import Folder, Location, open_folder
 from ridgeseg.storage.hold import Hold
 
 REPORT = "report.html"
@@ -88,6 +89,8 @@ def evaluate_masks(
     foreground: str | None = None,
     execution: Execution | None = None,
     *,
+    overlays: bool = False,
+    images: Location | None = None,
     prune: bool = False,
 ) -> Summary:
     """Score masks made by any tool, by the measures that `segment_collection` uses.
@@ -97,6 +100,9 @@ def evaluate_masks(
         out: The run folder.
         foreground: The print's colour in the masks, "white" or "black".
         execution: Local workers or a cluster.
+        overlays: Also draw each mask's outline and its truth's.
+        images: The prints to draw those on, named as their masks are. It implies `overlays`. By default a
+            run's own prints, and otherwise the masks themselves.
         prune: Delete the rows and files of masks that are no longer in the input.
 
     Returns:
@@ -107,10 +113,18 @@ def evaluate_masks(
         raise RidgesegError("evaluating needs a truth folder")
     collection = locate(replace(selection, input=masks_folder(selection.input).location), holds_masks=True)
     recorded = {"method": EXTERNAL, "foreground": foreground}
-    stage = partial(
-        EvaluateStage, method_key=digest_of(code_digest(*MASK_CODE), recorded), foreground=foreground
-    )
-    return _fill(Run(out), collection, stage, recorded, set(recorded), (), execution, prune)
+    key, pictures = digest_of(code_digest(*MASK_CODE), recorded), (OVERLAYS,) if overlays or images else ()
+    prints = _prints_to_draw_on(selection.input, images) if pictures else None
+    stage = partial(EvaluateStage, method_key=key, foreground=foreground, images=prints)
+    return _fill(Run(out), collection, stage, recorded, set(recorded), pictures, execution, prune)
+
+
+def _prints_to_draw_on(masks: Location, images: Location | None) -> Folder | None:
+    if images is None:
+        return Run.finished(masks).find_root() if is_run(open_folder(masks)) else None
+    if not (folder := open_folder(images)).is_folder():
+        raise RidgesegError(f"{folder.location} is not a folder")
+    return folder
 
 
 def _fill(

@@ -41,7 +41,7 @@ def stated_dpi(facts: Facts) -> float | None:
 def stored_mask(data: bytes, name: str, target: MaskTarget) -> Mask:
     """A mask of the run, as we or an image editor saved it."""
     try:
-        return read_mask(data, name, False, target)
+        return read_mask(data, name, False, target._replace(record=None))
     except BadImage as error:
         raise BadImage(
             f"{name} has been changed, and {error}; mend it, or delete it to compute it again"

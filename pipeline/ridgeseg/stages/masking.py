@@ -2,11 +2,12 @@
 
 import time
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from typing import NamedTuple
 
+from ridgeseg.arrays import Grey
 from ridgeseg.batch.ledger import Ledger
 from ridgeseg.batch.outbox import Outbox, State
 from ridgeseg.batch.rows import OK, digest_of_file
@@ -64,6 +65,10 @@ class MaskStage(CollectionStage):
     @abstractmethod
     def compute(self, item: Print, pixels: Pixels) -> Computed: ...
 
+    def backdrop(self, item: Print, pixels: Callable[[], Pixels]) -> Grey:
+        """What pictures are drawn on."""
+        return pixels().grey
+
     @property
     def ledger(self) -> Ledger[Result]:
         return LEDGER
@@ -91,7 +96,7 @@ class MaskStage(CollectionStage):
             masked, item.truths, before, mask_target(masked.facts, item.record)
         )
         evaluating = clock.lap()
-        pictures = self.finishing.draw(masked, lambda: pixels().grey, truth, outbox)
+        pictures = self.finishing.draw(masked, cache(lambda: self.backdrop(item, pixels)), truth, outbox)
         times = times or Times(
             reading, segmenting, postprocessing, evaluating, writing + clock.lap(), clock.total
         )

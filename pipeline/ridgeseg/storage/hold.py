@@ -105,8 +105,8 @@ class Hold:
 
         def remove(name: str) -> OSError | None:
             try:
-                if self.folder.is_local:  # by way of the scratch folder, so that it needs the hold
-                    self.folder.move(name, self.scratch("removed"))
+                if isinstance(self.folder, LocalFolder):  # into the scratch folder, which needs the hold
+                    os.replace(self.folder.path(name), self.folder.path(self.scratch("removed")))
                 else:
                     self.check()
                     self.folder.remove(name)
