@@ -77,7 +77,9 @@ def segment(
     cleaned: Annotated[
         bool, Option("--cleaned", help="Also write images with the background faded out.")
     ] = False,
-    crops: Annotated[bool, Option("--crops", help="Also write images cropped to the print.")] = False,
+    crops: Annotated[
+        bool, Option("--crops", help="Also write images cropped to the mask; `regions` crops each finger.")
+    ] = False,
     overlays: Annotated[bool, Option("--overlays", help="Also write images with the mask outlined.")] = False,
     probabilities: Annotated[
         bool, Option("--probabilities", help="Also write each pixel's probability of being fingerprint.")

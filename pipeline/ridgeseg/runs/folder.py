@@ -107,6 +107,8 @@ class Run:
 
     def _sample(self, column: str) -> list[Result]:
         """Some rows that have a value in this column."""
+        if not self.folder.stat(RESULTS):
+            return []
         with parquet_file(self.folder, RESULTS) as file:
             for batch in file.iter_batches(SAMPLE_ROWS, use_threads=False):
                 rows = conform(pa.table(batch), Result)
@@ -125,7 +127,7 @@ class Run:
 
     def find_truth_root(self) -> Folder | None:
         """Likewise for the truth folder."""
-        if self.info.truth_root is None or not self.folder.stat(RESULTS):
+        if self.info.truth_root is None:
             return None
         used = (row.score.truth for row in self._sample("truth_path"))
         witnesses = [Witness(truth.name, sha256=own.truth_sha256) for own in used for truth in own.again()]
