@@ -2,6 +2,7 @@
 
 A field that is itself a dataclass is spread over columns, so a row can be made of small records.
 A tuple of named tuples becomes a list of structs. Whole numbers have 32 bits unless marked `Int64`.
+Records have no `slots`, with which a frozen dataclass takes ten times as long to pickle.
 """
 
 import dataclasses

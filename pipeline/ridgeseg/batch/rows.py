@@ -22,7 +22,7 @@ class Output(NamedTuple):
     edit_digest: str | None = None  # of the correction that a person has put in its place
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Row:
     """A stage's result for one print. A subclass adds columns, all with defaults.
 

@@ -17,7 +17,7 @@ FORMAT_VERSION = 2
 SAMPLE_ROWS = 1024
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class ManifestRow:
     """One print in a manifest. The places are columns because pandas drops a file's metadata."""
 

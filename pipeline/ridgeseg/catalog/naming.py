@@ -34,7 +34,7 @@ SD27_NUMBER = re.compile(r"([gbu])?(\d{3})")
 MATES_FOLDER = re.compile(r"(?<![a-z])(mate[sd]?|rolled|rolls?|ten[ _-]?prints?|exemplars?)(?![a-z])")
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Identity:
     """Whose print it is, as far as names can tell. The fields are manifest columns."""
 

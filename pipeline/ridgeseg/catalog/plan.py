@@ -35,7 +35,7 @@ class Truth(NamedTuple):
         return real_name(self.path, self.path_bytes)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Edits:
     """Values that a user set, by an option or in a manifest, over what the file says.
 
@@ -51,7 +51,7 @@ class Edits:
     listed_sha256: str | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Planned:
     """One row of the plan: all that is decided about a file, or one print in it, before it is read."""
 
@@ -59,9 +59,8 @@ class Planned:
     path_bytes: bytes | None = None
     record: int | None = None  # None stands for every print in the file
     size: Int64 = 0
-    # Times tell that a file needs another look but decide no result, so stamps leave them out.
-    mtime_ns: Int64 = field(default=0, repr=False)
-    changed_ns: Int64 = field(default=0, repr=False)
+    mtime_ns: Int64 = 0
+    changed_ns: Int64 = 0
     output_name: str = ""  # the path, changed where it would clash with another on some disk
     keeps_suffix: bool = False  # in its mask's name
     database: str = ""  # what tables group it by
@@ -82,7 +81,7 @@ class Planned:
         return self.output_name if self.keeps_suffix else stem_of(self.output_name)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Facts:
     """What is known of one print once its file has been read. manifests/README.md defines each."""
 
@@ -103,7 +102,7 @@ class Facts:
     path_bytes: bytes | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class TruthUsed:
     """The truth file that a print was paired with; all None if it has none."""
 

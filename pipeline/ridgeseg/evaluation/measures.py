@@ -10,7 +10,7 @@ from ridgeseg.arrays import Mask
 from ridgeseg.blocks import grid_for
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Measures(Mapping[str, float | None]):
     """A mask against its truth. Errors and rates are fractions; all are None without truth.
 

@@ -19,7 +19,7 @@ FLAGS = shape.FLAGS | {
 }
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Segmentation:
     """What the method made of a print."""
 
@@ -38,7 +38,7 @@ class Segmentation:
     mask_key: Int64 | None = None  # a digest of everything that decided the mask
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Shape:
     """The mask as it now lies in the run, which a person may have corrected."""
 
@@ -52,7 +52,7 @@ class Shape:
     bbox_height: int | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Score:
     """That mask against the truth."""
 
@@ -61,7 +61,7 @@ class Score:
     score_error: str | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Pictures:
     """The pictures that were asked for beside the mask."""
 
@@ -78,7 +78,7 @@ class Pictures:
     picture_error: str | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Times:
     """Seconds, from when the mask was computed."""
 
@@ -90,7 +90,7 @@ class Times:
     time_total: float | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Result(Row):
     """Everything that `segment` or `evaluate` found for one print."""
 

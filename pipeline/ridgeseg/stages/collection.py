@@ -12,6 +12,7 @@ from ridgeseg.batch.stage import Bench, Stage, Totals
 from ridgeseg.catalog.places import content_hash
 from ridgeseg.catalog.plan import Planned, real_name
 from ridgeseg.catalog.selection import Collection
+from ridgeseg.columns import digest_of, getter, schema_of
 from ridgeseg.errors import BadImage
 from ridgeseg.evaluation.statistics import summarise
 from ridgeseg.evaluation.summary import Summary
@@ -24,6 +25,9 @@ from ridgeseg.storage import Folder
 
 WITHOUT_PRINTS = "files that hold no print (our own masks, containers of other records)"
 MEGABYTES_PER_FILE = 0.03  # what opening a file costs, in pixels
+
+# Times tell that a file needs another look, but decide no result.
+_what_decides = getter(Planned, *(name for name in schema_of(Planned).names if not name.endswith("_ns")))
 
 
 @dataclass(frozen=True)
@@ -41,6 +45,9 @@ class CollectionStage(Stage[Planned, Result]):
 
     def size_of(self, inputs: Sequence[Planned]) -> float:
         return MEGABYTES_PER_FILE + megabytes_of(inputs[0])
+
+    def stamp(self, inputs: Sequence[Planned]) -> int:
+        return digest_of(self.key, *map(_what_decides, inputs))
 
     def prepare(self, first: Sequence[Planned]) -> None:
         import_readers([first[0].name, *(truth.name for truth in first[0].truths)])

@@ -29,9 +29,9 @@ class EvaluateStage(MaskStage):
     foreground: str | None
     images: Folder | None  # the prints that the masks are of, to draw overlays on
 
-    @property
+    @cached_property
     def key(self) -> int:
-        return digest_of(super().key, self.images and self.images.location)
+        return digest_of(self.method_key, self.finishing.kinds, self.images and self.images.location)
 
     @cached_property
     def _image_names(self) -> dict[str, str]:

@@ -1,6 +1,7 @@
 """The stage of `manifest`: each file's headers and hash, and whether its truth can be read."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import ridgeseg
 from ridgeseg.batch.ledger import Ledger
@@ -33,7 +34,7 @@ class ManifestStage(CollectionStage):
     def ledger(self) -> Ledger[Result]:
         return ledger_of(self.name)
 
-    @property
+    @cached_property
     def key(self) -> int:
         return digest_of(ridgeseg.__version__, self.collection.root.location)
 

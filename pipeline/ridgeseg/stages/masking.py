@@ -4,7 +4,7 @@ import time
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, cached_property
 from typing import NamedTuple
 
 from ridgeseg.arrays import Grey
@@ -73,7 +73,7 @@ class MaskStage(CollectionStage):
     def ledger(self) -> Ledger[Result]:
         return LEDGER
 
-    @property
+    @cached_property
     def key(self) -> int:
         return digest_of(self.method_key, self.finishing.kinds)
 
