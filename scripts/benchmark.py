@@ -1,6 +1,6 @@
 """Speed and memory, beside the peers in the same run. Use a quiet machine.
 
-    python scripts/benchmark.py DATA --peer-python PYTHON [methods pipeline cluster scale commands]
+    python scripts/benchmark.py DATA --peer-python PYTHON [methods pipeline cluster scale pages commands]
 
 PYTHON belongs to an environment with pyfing; see peers.py. It needs 2 GB of temporary space.
 """
@@ -18,6 +18,7 @@ from statistics import median
 
 import cv2
 import numpy as np
+import tifffile
 from PIL import Image
 
 import ridgeseg
@@ -40,18 +41,16 @@ class Bench:
     def fresh(self, suffix: str = "") -> Path:
         return self.scratch / f"out{next(self.serial)}{suffix}"
 
-    def collection(
-        self, count: int, part: str = "fvc", databases: list[str] = DATABASES, source: Path | None = None
-    ) -> Path:
-        """The FVC images under new names. Each is a file of its own, linked only from `source`."""
+    def collection(self, count: int, part: str = "fvc", databases: list[str] = DATABASES) -> Path:
+        """The FVC images under new names. Each is a file of its own."""
         folder = self.fresh()
-        originals = {d: sorted((source or self.data / part).glob(f"{d}_B/*"))[:64] for d in databases}
+        originals = {d: sorted((self.data / part).glob(f"{d}_B/*"))[:64] for d in databases}
         for index in range(count):
             database, place = databases[index % len(databases)], index // len(databases)
             original = originals[database][place % len(originals[database])]
             target = folder / f"{database}_B" / f"{place // 8 + 1001}_{place % 8 + 1}{original.suffix}"
             target.parent.mkdir(parents=True, exist_ok=True)
-            (os.link if source else shutil.copyfile)(original, target)
+            shutil.copyfile(original, target)
         return folder
 
     @cached_property
@@ -150,7 +149,7 @@ def cluster(bench: Bench) -> None:
             (bench.segment(bench.full).seconds, bench.segment(bench.full, *through).seconds)
             for _ in range(REPEATS)
         ]
-        shards = [os.urandom(55_000) for _ in range(1000)]  # the size of a pickled shard
+        shards = [os.urandom(900) for _ in range(1000)]  # the size of a pickled step
         before = time.process_time()  # the scheduler and the client both live in this process
         client.gather([client.submit(len, shard, pure=False) for shard in shards])
         cost = time.process_time() - before
@@ -160,15 +159,36 @@ def cluster(bench: Bench) -> None:
 
 
 def scale(bench: Bench) -> None:
-    timings = {
-        count: bench.segment(bench.collection(count, source=bench.full)) for count in (10_000, 100_000)
-    }
-    run = bench.scratch / f"out{next(bench.serial) - 1}"
-    show(
-        "Scale", ["images", "seconds", "MB"], ([n, t.seconds, round(t.megabytes)] for n, t in timings.items())
-    )
+    """Small images, so that nearly all the time and memory is bookkeeping."""
+    small, rows = random_print(0)[0][170:230, 130:190], []
+    for count in (30_000, 300_000):
+        images, run = bench.fresh(), bench.fresh()
+        for index in range(count):
+            file = images / f"{index // 1000:03}" / f"{index}.tif"
+            if index % 1000 == 0:
+                file.parent.mkdir(parents=True)
+                tifffile.imwrite(original := file, small)
+            else:
+                os.link(original, file)
+        command = *RIDGESEG, "segment", images, "--out", run, "--method", "linear", "--dpi", 500
+        for label in ("run", "resumed"):
+            taken = timed(*command)
+            rows.append([count, label, taken.seconds, round(taken.client_megabytes), round(taken.megabytes)])
+    show("Scale", ["files", "", "seconds", "client MB", "all MB"], rows)
     report = timed(*RIDGESEG, "report", run)
     print(f"\nIts report: {report.seconds:.1f} s, {(run / 'report.html').stat().st_size / 1e6:.2f} MB.")
+
+
+def pages(bench: Bench) -> None:
+    small, rows = random_print(0)[0][190:210, 150:170], []
+    for count in (5000, 50_000):
+        file, manifest, run = bench.fresh(".tif"), bench.fresh(".parquet"), bench.fresh()
+        tifffile.imwrite(file, np.tile(small, (count, 1, 1)), photometric="minisblack")
+        command = *RIDGESEG, "segment", manifest, "--out", run, "--method", "linear", "--dpi", 500
+        row = [count, timed(*RIDGESEG, "manifest", file, "--out", manifest).seconds, timed(*command).seconds]
+        file.touch()
+        rows.append([*row, timed(*command).seconds])
+    show("One TIFF, in seconds", ["pages", "manifest", "segment through it", "again after touch"], rows)
 
 
 def card(bench: Bench) -> Path:
@@ -246,7 +266,7 @@ def commands(bench: Bench) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (methods, pipeline, cluster, scale, commands)}
+    parts = {part.__name__: part for part in (methods, pipeline, cluster, scale, pages, commands)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("data", type=Path)
     parser.add_argument("parts", nargs="*", default=list(parts))

@@ -17,16 +17,18 @@ PEERS = Path(__file__).with_name("peers.py")
 class Timing(NamedTuple):
     seconds: float
     megabytes: float  # the peak of all its processes' resident memory, added up
+    client_megabytes: float = 0  # and that of the first process alone
 
 
 def timed(*command: object) -> Timing:
-    started, peak, ended = time.perf_counter(), 0, threading.Event()
+    started, peak, client, ended = time.perf_counter(), 0, 0, threading.Event()
     process = psutil.Popen([*map(str, command)], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
 
     def watch() -> None:
-        nonlocal peak
+        nonlocal peak, client
         while not ended.wait(0.2):
             with suppress(psutil.Error):
+                client = max(client, process.memory_info().rss)
                 peak = max(
                     peak, sum(p.memory_info().rss for p in (process, *process.children(recursive=True)))
                 )
@@ -36,7 +38,7 @@ def timed(*command: object) -> Timing:
     ended.set()
     if process.returncode:
         raise SystemExit(f"{command} failed:\n{errors.decode()}")
-    return Timing(time.perf_counter() - started, peak / 1e6)
+    return Timing(time.perf_counter() - started, peak / 1e6, client / 1e6)
 
 
 def peer_in_memory(python: str, name: str, images: Path, out: Path, tuned: Path | None = None) -> float:
