@@ -10,17 +10,37 @@ from ridgeseg.cli.session import finish, importable, parameters_from
 
 def report(
     runs: Annotated[list[str], Argument(metavar="RUN...", help="One run, or several to compare.")],
+    out: Annotated[
+        str | None, Option(metavar="FILE", help="The page to write; by default report.html in the first run.")
+    ] = None,
+    tables: Annotated[
+        str | None,
+        Option(metavar="csv|json|latex", help="Also write the tables, in a folder beside the page."),
+    ] = None,
     images: Annotated[
-        bool, Option(help="Show the worst prints; leave them out of a page to be shared.")
+        bool,
+        Option(help="--no-images writes report-shareable.html, with no print and no file or folder name."),
     ] = True,
+    show: Annotated[
+        list[str] | None, Option(metavar="GLOB", help="Also show the prints whose path matches; repeatable.")
+    ] = None,
+    flagged: Annotated[
+        bool, Option("--flagged", help="Show up to 200 flagged prints, not just a few.")
+    ] = False,
+    curve: Annotated[
+        int, Option(metavar="N", help="The most prints to read for the error curve of --probabilities.")
+    ] = 200,
 ) -> None:
-    """Print a run's tables, and write report.html into the first run."""
+    """Describe a run or compare several: print the tables, and write an HTML page."""
     from ridgeseg.batch.worker import arrow_without_pandas
     from ridgeseg.report.page import write_report
 
     arrow_without_pandas()
-    written = write_report(runs, images)
-    finish(f"{written.text}\nWrote {written.page}.")
+    written = write_report(
+        runs, images, out=out, tables=tables, show=show or (), flagged=flagged, curve=curve
+    )
+    beside = f", and the tables in {written.tables}" if written.tables else ""
+    finish(f"{written.text}\nWrote {written.page}{beside}.")
 
 
 def explain(
