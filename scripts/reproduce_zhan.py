@@ -15,7 +15,7 @@ import numpy as np
 import ridgeseg
 from fvc_data import Print, load_fvc, show
 from hardships import at_500_dpi, with_ghost
-from ridgeseg.arrays import Grey, Mask, Points
+from ridgeseg.arrays import Field, Grey, Mask, Points
 from ridgeseg.methods import outline
 from ridgeseg.methods.mcmc import chain, evidence, search
 from ridgeseg.methods.parameters import ChainParameters, GeneticParameters
@@ -38,7 +38,7 @@ METHODS = ("linear", "mcmc", "mcmc-ga")
 
 
 class Case(NamedTuple):
-    starts: list[Points]
+    starts: Field
     scene: chain.Scene
     reference: Mask
 
@@ -48,7 +48,7 @@ def cases_of(data: Path, held_out: bool) -> list[Case]:
     for item in (p for p in load_fvc(data, held_out) if p.database.startswith("FVC2004")):
         image, reference = at_500_dpi(item)
         found = evidence.gather(image, parameters.ring_width)
-        starts = [search.as_curve(start, parameters.points) for start in found.starts]
+        starts = search.starts_of(found, parameters)
         cases.append(Case(starts, search.scene_of(found, image.shape, parameters), reference))
     return cases
 
@@ -56,7 +56,7 @@ def cases_of(data: Path, held_out: bool) -> list[Case]:
 def race(cases: list[Case], parameters: ChainParameters, seed: int) -> tuple[Points, float, float]:
     """Mean best score at every iteration, mean disagreement in per cent, and ms per image."""
     rng, started = np.random.default_rng(seed), time.process_time()
-    runs = [search.fittest_walk(case.starts, case.scene, search.plan_of(parameters), rng) for case in cases]
+    runs = [chain.run_fittest(case.starts, case.scene, search.plan_of(parameters), rng) for case in cases]
     each = 1000 * (time.process_time() - started) / len(cases)
     scores = [np.pad(run.scores, (0, parameters.iterations + 1 - len(run.scores)), "edge") for run in runs]
     errors = [

@@ -42,7 +42,7 @@ class ChainParameters:
 class GeneticParameters(ChainParameters):
     """For `mcmc-ga`."""
 
-    iterations: int = 100
+    iterations: int = 60
     step: float = 3.0
     arcs: int = 12
     splices: int = 16

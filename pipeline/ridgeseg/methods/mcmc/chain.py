@@ -19,6 +19,7 @@ LENGTH, AREA, OUTER, REMAINS, RIDGES, INNER, INNER_CONTRAST = range(7)  # the su
 SUMS = 7
 TINY = 1e-9
 SNAPSHOTS = 6
+TRIAL_SHARE = 1 / 6  # of the iterations, for which every start is tried
 
 # Chosen on FVC's training fingers and the Neurotechnology sets; docs/methods.md gives the reasons.
 INNER_WEIGHT = 0.5  # of log Pin, against log Pout
@@ -321,3 +322,19 @@ def run(curve: Points, scene: Scene, plan: Plan, rng: Rng) -> Walk:
         scores[done + 1] = max(value, scores[done])
         done += 1
     return Walk(best, snapshots[:shots], scores[: done + 1], accepted)
+
+
+@compiled
+def run_fittest(starts: Field, scene: Scene, plan: Plan, rng: Rng) -> Walk:
+    """The whole chain from the one of the (starts, n, 2) curves that does best in a short trial.
+
+    A curve round a print and its ghost is a local best that small moves never leave, so there are
+    several starts. Their own scores say too little, as a threshold places each only roughly.
+    """
+    trial = Plan(int(plan.iterations * TRIAL_SHARE), *plan[1:])
+    fittest, best = 0, -np.inf
+    for which in range(len(starts)):
+        reached = run(starts[which], scene, trial, rng).scores[-1]
+        if reached > best:
+            fittest, best = which, reached
+    return run(starts[fittest], scene, plan, rng)

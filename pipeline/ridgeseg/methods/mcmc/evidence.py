@@ -76,12 +76,13 @@ def _has_structure(image: Grey) -> bool:
 
 def _level_terms(flattened: Grey, split: int) -> Field:
     """For each grey level, what a pixel of that level adds to the three ring sums."""
-    counts, levels = _histogram(flattened) + 1e-6, np.arange(256)
+    counts, levels = _histogram(flattened).astype(float) + 1e-6, np.arange(256.0)
     is_ridge = levels <= split
-    ridge_mean = np.average(levels, weights=counts * is_ridge)
-    valley_mean = np.average(levels, weights=counts * ~is_ridge + 1e-9)
+    ridge_mean, valley_mean = (
+        own @ levels / own.sum() for own in (counts * is_ridge, counts * ~is_ridge + 1e-9)
+    )
     own_mean = np.where(is_ridge, ridge_mean, valley_mean)
-    sigma = SPREAD * max(1.0, np.sqrt(np.average((levels - own_mean) ** 2, weights=counts)))
+    sigma = SPREAD * max(1.0, np.sqrt(counts @ (levels - own_mean) ** 2 / counts.sum()))
     # Constants of the normal density are left out: they are the same for every curve.
     background = -0.5 * (np.minimum(levels - valley_mean, 0) / sigma) ** 2
     ridge = -0.5 * (np.maximum(levels - ridge_mean, 0) / sigma) ** 2

@@ -4,14 +4,12 @@ import zlib
 
 import numpy as np
 
-from ridgeseg.arrays import Grey, Points, Rng, Size
+from ridgeseg.arrays import Field, Grey, Points, Size
 from ridgeseg.methods import outline
 from ridgeseg.methods.decision import ChainTrace, Decision, coherence
 from ridgeseg.methods.mcmc import chain
 from ridgeseg.methods.mcmc.evidence import CELL, Evidence, gather
 from ridgeseg.methods.parameters import ChainParameters, GeneticParameters
-
-TRIAL_SHARE = 0.1  # of the iterations, for which every start is tried
 
 
 def scene_of(evidence: Evidence, size: Size, parameters: ChainParameters) -> chain.Scene:
@@ -42,15 +40,9 @@ def as_curve(polygon: Points, points: int) -> Points:
     return chain.remove_loops(curve if chain.signed_area(curve) > 0 else curve[::-1].copy())
 
 
-def fittest_walk(starts: list[Points], scene: chain.Scene, plan: chain.Plan, rng: Rng) -> chain.Walk:
-    """The whole chain from the start that does best in a short trial.
-
-    A curve round a print and its ghost is a local best that small moves never leave, so there are
-    several starts. Their own scores say too little, as a threshold places each only roughly.
-    """
-    trial = plan._replace(iterations=int(plan.iterations * TRIAL_SHARE))
-    fittest = max(starts, key=lambda start: chain.run(start, scene, trial, rng).scores[-1])
-    return chain.run(fittest, scene, plan, rng)
+def starts_of(evidence: Evidence, parameters: ChainParameters) -> Field:
+    """The first curves, as (starts, points, 2) float64."""
+    return np.array([as_curve(start, parameters.points) for start in evidence.starts])
 
 
 def find_boundary(image: Grey, parameters: ChainParameters, seed: int) -> Decision:
@@ -58,8 +50,8 @@ def find_boundary(image: Grey, parameters: ChainParameters, seed: int) -> Decisi
     evidence = gather(image, parameters.ring_width)
     boundaries, trace = [], ChainTrace()
     if evidence.starts:
-        walk = fittest_walk(
-            [as_curve(start, parameters.points) for start in evidence.starts],
+        walk = chain.run_fittest(
+            starts_of(evidence, parameters),
             scene_of(evidence, image.shape, parameters),
             plan_of(parameters),
             # Seeded by the pixels, so that neither sharding nor the file's format changes a mask.
