@@ -153,6 +153,13 @@ def test_another_tools_masks_are_shown_without_their_images(copy):
         assert has_outline(picture, ORANGE) and has_outline(picture, BLUE)
 
 
+def test_another_tools_overlays_are_shown_if_it_has_them(copy):
+    selection = ridgeseg.Selection(copy / "linear", copy / "truth")
+    ridgeseg.evaluate_masks(selection, copy / "drawn", None, ONE_WORKER, overlays=True)
+    ours, theirs = (cards(page_of(copy / run), "Largest pixel error") for run in ("linear", "drawn"))
+    np.testing.assert_array_equal(ours[0][1], theirs[0][1])
+
+
 def test_the_error_curve_is_that_of_the_stored_probabilities(copy):
     report = ridgeseg.write_report([copy / "erin"], tables="json")
     curve = json.loads((copy / "erin/report-tables/thresholds.json").read_bytes())["rows"]
@@ -209,7 +216,7 @@ def test_an_unfinished_run_is_reported_as_far_as_it_got(copy):
     )
     page = page_of(run)
     assert "This run is unfinished" in page and "On 7 unseen prints" in page
-    assert all(has_outline(picture, ORANGE) for _, picture in cards(page, "Largest pixel error"))
+    assert [has_outline(picture, BLUE) for _, picture in cards(page, "Largest pixel error")] == [True] * 7
 
 
 def test_with_out_the_run_is_only_read(copy, tmp_path, monkeypatch):

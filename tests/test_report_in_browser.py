@@ -15,13 +15,16 @@ LONG = "a_name_with_no_place_to_break_" * 3
 HOSTILE = "<img src=x onerror=document.title=1337>"
 
 
-@pytest.fixture(scope="module")
-def widest(tmp_path_factory):
-    """The address of a page of five runs with long names and wide figures, and its text for a terminal."""
+@pytest.fixture(
+    scope="module", params=[(5, LONG), (9, "MODEL_W")], ids=["five long names", "nine short ones"]
+)
+def widest(request, tmp_path_factory):
+    """The address of a page of many runs with wide figures, and its text for a terminal."""
+    count, name = request.param
     home = tmp_path_factory.mktemp("widest")
     runs = [
         write_run(
-            home / f"{LONG}{run}",
+            home / f"{name}{run}",
             [
                 scored(n, 0.1 + (n * (run + 2)) % 7 / 20, database=database, sha256=f"{database}{n}")
                 | {
@@ -35,7 +38,7 @@ def widest(tmp_path_factory):
                 for n in range(7)
             ],
         )
-        for run in range(5)
+        for run in range(count)
     ]
     report = ridgeseg.write_report(runs)
     return Path(report.page).as_uri(), report.text
@@ -65,7 +68,7 @@ def test_on_a_phone_a_row_keeps_its_name_in_view(page, widest):
     page.set_viewport_size({"width": 360, "height": 700})
     page.goto(widest[0])
     assert page.evaluate("document.documentElement.scrollWidth") == 360
-    table = page.locator(".scroll").nth(1)
+    table = page.locator(".scroll", has_text="p (").first
     assert table.evaluate("e => { e.scrollLeft = e.scrollWidth; return e.scrollLeft }") > 200
     name, last = (table.locator(f".total > :{end}-child").bounding_box() for end in ("first", "last"))
     assert 0 <= name["x"] < name["x"] + name["width"] <= last["x"] < last["x"] + last["width"] <= 360

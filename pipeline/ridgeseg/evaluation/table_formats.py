@@ -35,7 +35,10 @@ TEX_COMMANDS = {
 }
 # The letters up to U+017E that pdfLaTeX sets with no package.
 TEX_LETTERS = set(map(chr, range(0xC0, 0x17F))) - set("ÐðÞþĄąĐđĘęĦħĮįĸĿŀŉŊŋŦŧŲų")
-TEX_RULES = "".join(rf"\providecommand{{\{rule}rule}}{{\hline}}" for rule in ("top", "mid", "bottom"))
+# These stand in for booktabs and graphicx, where a document has not loaded them.
+TEX_OPENING = r"""\begin{table}\centering\footnotesize\setlength{\tabcolsep}{4pt}
+\providecommand{\toprule}{\hline}\providecommand{\midrule}{\hline}\providecommand{\bottomrule}{\hline}
+\providecommand{\resizebox}[3]{#3}"""
 
 
 def values_of(table: Table) -> tuple[list[str], list[list[Value]]]:
@@ -96,11 +99,11 @@ def _tex(cell: str) -> str:
 
 
 def as_latex(table: Table) -> bytes:
-    """A float that needs no package, and takes booktabs' rules if that is loaded."""
+    """A float that needs no package. With booktabs it has finer rules, and with graphicx it fits the line."""
     lines = [
-        r"\begin{table}\centering\small",
-        TEX_RULES,
+        TEX_OPENING,
         rf"\caption{{{_tex(table.title)}}}",
+        r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
         rf"\begin{{tabular}}{{{'l' * table.labels}{'r' * (len(table.header) - table.labels)}}}",
         r"\toprule",
         " & ".join(map(_tex, table.header)) + r" \\",
@@ -110,7 +113,7 @@ def as_latex(table: Table) -> bytes:
         if row[0] == TOTAL and row is not table.rows[0]:
             lines.append(r"\midrule")
         lines.append(" & ".join(map(_tex, row)) + r" \\")
-    return "\n".join([*lines, r"\bottomrule", r"\end{tabular}", r"\end{table}", ""]).encode()
+    return "\n".join([*lines, r"\bottomrule", r"\end{tabular}}", r"\end{table}", ""]).encode()
 
 
 class TableFormat(NamedTuple):
