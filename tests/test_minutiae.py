@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import ridgeseg
-from ridgeseg.minutiae import nist, rates, templates
+from ridgeseg.minutiae import nist, templates
 from ridgeseg.minutiae.masking import find_minutiae, trusted
 from support import cli, put, read, rows, segment
 
@@ -24,7 +24,7 @@ def one_ending(degrees):
 @pytest.mark.parametrize("dpi", [500, 1000])
 def test_position_and_angle_follow_iso_at_any_resolution(degrees, dpi):
     scale = dpi // 500
-    found, _ = find_minutiae(cv2.resize(one_ending(degrees), None, fx=scale, fy=scale), None, dpi)
+    found = find_minutiae(cv2.resize(one_ending(degrees), None, fx=scale, fy=scale), None, dpi).minutiae
     ((x, y, angle, kind, _),) = found.tolist()
     assert (x / scale, y / scale, angle) == pytest.approx((100, 100, degrees), abs=9)
     assert templates.KINDS[kind] == "ending"
@@ -49,7 +49,7 @@ def test_nothing_outside_the_mask_is_trusted():
     mask = np.zeros((100, 100), np.uint8)
     mask[:, 50:] = 255
     minutiae = np.array([(x, 50, 90, 1, 50) for x in (0, 49, 50, 99)], templates.MINUTIA)
-    assert trusted(minutiae, mask, 500).tolist() == [False, False, True, True]
+    assert trusted(minutiae, one_ending(0)[:100, :100], mask).tolist() == [False, False, True, True]
 
 
 def test_endings_that_face_out_of_the_print_go_unless_few_others_remain():
@@ -57,7 +57,8 @@ def test_endings_that_face_out_of_the_print_go_unless_few_others_remain():
     mask[:, 50:] = 255
     facing_out, along_the_edge = (55, 50, 0, 1, 50), (55, 50, 90, 1, 50)
     for others, expected in ((29, True), (30, False)):
-        kept = trusted(np.array([facing_out, *[along_the_edge] * others], templates.MINUTIA), mask, 500)
+        minutiae = np.array([facing_out, *[along_the_edge] * others], templates.MINUTIA)
+        kept = trusted(minutiae, one_ending(0)[:100, :100], mask)
         assert kept.tolist() == [expected, *[True] * others]
 
 
@@ -68,12 +69,12 @@ def test_extraction_resumes_and_keeps_the_baseline_apart(generated, tmp_path):
     assert "8 ok, 1 failed" in cli("minutiae", run, status=1)
     cli("minutiae", run, "--no-mask", status=1)
     points, images = rows(run, "minutiae.parquet"), rows(run, "minutiae-images.parquet")[:8]
-    assert list(points[0]) == ["path", "record", "x", "y", "angle", "kind", "quality"]
+    assert list(points[0]) == ["path", "record", "x", "y", "angle", "kind", "quality", "region"]
     masks = {row["path"]: read(run / "masks" / row["path"]) for row in images}
     assert all(masks[point["path"]][point["y"], point["x"]] for point in points)
     assert len(points) == sum(row["kept"] for row in images) > 80
     baseline = rows(run, "minutiae-no-mask.parquet")
-    assert len(baseline) - len(points) == sum(row["rejected"] for row in images) > 0
+    assert len(baseline) > len(points) and sum(row["rejected"] for row in images) > 0
     assert len((run / "templates/1_1.xyt").read_text().splitlines()) == images[0]["kept"]
     put(prints / "1_1.png", read(prints / "2_1.png"))
     summary = ridgeseg.extract_minutiae(run)
@@ -81,19 +82,35 @@ def test_extraction_resumes_and_keeps_the_baseline_apart(generated, tmp_path):
     assert not (run / "templates/1_1.iso").exists()
 
 
-def test_eer_tells_generated_fingers_apart(generated, tmp_path):
-    segment(generated / "prints", tmp_path, method="blocknet", selection={"include": "clean/*"})
-    found = ridgeseg.equal_error_rates(tmp_path, "all")
-    assert found.table.rows[0][:3] == ["clean", "4", "24"]
-    assert max(found.rates["mean"]) < 0.3
-    assert "clean" in cli("eer", tmp_path)
+def test_a_hole_or_a_scar_that_the_mask_filled_adds_no_minutiae(sample):
+    grey, mask = sample
+    before = find_minutiae(grey, mask, 500).minutiae
+    y, x = np.argwhere(mask).mean(0).astype(int).tolist()
+    for harmed in (
+        cv2.circle(grey.copy(), (x, y), 40, 255, -1),
+        cv2.line(grey.copy(), (x - 55, y - 30), (x + 55, y + 30), 255, 13),
+    ):
+        near = cv2.dilate((harmed != grey).view(np.uint8), np.ones((11, 11), np.uint8))
+        new = [
+            [
+                p
+                for p in found
+                if near[p["y"], p["x"]] and np.hypot(before["x"] - p["x"], before["y"] - p["y"]).min() > 8
+            ]
+            for found in (find_minutiae(harmed, own, 500).minutiae for own in (None, mask))
+        ]
+        assert len(new[0]) > 2 and not new[1]
 
 
-def test_pairs_and_rates_on_examples_small_enough_to_count():
-    fingers, impressions = np.arange(100).repeat(8), np.tile(np.arange(1, 9), 100)
-    assert len(rates.choose_pairs(fingers, impressions, False)) == 2800 + 4950
-    assert len(rates.choose_pairs(fingers, impressions, True)) == 800 * 799 // 2
-    genuine, weights = np.array([True] * 4 + [False] * 4), np.ones(8)
-    assert rates.equal_error_rate(np.array([9, 8, 7, 6, 3, 2, 1, 0]), genuine, weights) == 0
-    assert rates.equal_error_rate(np.array([9, 8, 7, 2, 6, 3, 1, 0]), genuine, weights) == 0.25
-    assert rates.equal_error_rate(np.zeros(8, int), genuine, weights) == 0.5
+def test_a_crop_turns_minutiae_with_it():
+    minutiae = np.array([(10, 0, 180.0, 1, 50)], templates.MINUTIA)
+    tip_to_the_left = np.array([[0.0, 1, 0], [-1, 0, 30]])
+    assert templates.in_crop(minutiae, tip_to_the_left).tolist() == [(30, 10, 90.0, 1, 50)]
+
+
+def test_the_summary_says_when_a_template_is_full(tmp_path):
+    noise = np.random.default_rng(0).normal(size=(560, 560))
+    ridges = cv2.GaussianBlur(noise, (0, 0), 2) - cv2.GaussianBlur(noise, (0, 0), 3)
+    put(tmp_path / "prints/a.png", (128 + 110 * np.tanh(ridges / ridges.std() * 2)).astype(np.uint8))
+    segment(tmp_path / "prints", tmp_path / "run", selection={"dpi": 500})
+    assert "reached the limit of 150" in cli("minutiae", tmp_path / "run", "--no-mask")

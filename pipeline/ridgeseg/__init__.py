@@ -16,8 +16,11 @@ if TYPE_CHECKING:
     from ridgeseg.commands.segment import evaluate_masks, segment_collection
     from ridgeseg.commands.settings import Settings
     from ridgeseg.errors import RidgesegError
+    from ridgeseg.export.exporting import export_fingers
     from ridgeseg.minutiae.eer import equal_error_rates
     from ridgeseg.minutiae.extraction import extract_minutiae
+    from ridgeseg.minutiae.matching import match_fingers
+    from ridgeseg.minutiae.quality import measure_quality
     from ridgeseg.report.page import write_report
     from ridgeseg.stages.regions import extract_regions
     from ridgeseg.training.train import train
@@ -32,8 +35,11 @@ _HOMES = {
     "analyse": "api",
     "equal_error_rates": "minutiae.eer",
     "evaluate_masks": "commands.segment",
+    "export_fingers": "export.exporting",
     "extract_minutiae": "minutiae.extraction",
     "extract_regions": "stages.regions",
+    "match_fingers": "minutiae.matching",
+    "measure_quality": "minutiae.quality",
     "read_images": "api",
     "score": "api",
     "segment": "api",
@@ -51,8 +57,11 @@ __all__ = [
     "analyse",
     "equal_error_rates",
     "evaluate_masks",
+    "export_fingers",
     "extract_minutiae",
     "extract_regions",
+    "match_fingers",
+    "measure_quality",
     "read_images",
     "score",
     "segment",

@@ -1,117 +1,153 @@
 """`eer`: judges a run's masks without truth, by how well bozorth3 matches with and without them."""
 
 from collections import defaultdict
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ridgeseg.arrays import WORKING_DPI, Points
 from ridgeseg.batch.execution import Execution
-from ridgeseg.batch.partitions import parquet_file
-from ridgeseg.batch.steps import Step
+from ridgeseg.columns import from_table
 from ridgeseg.errors import RidgesegError
 from ridgeseg.evaluation.statistics import Numbers
 from ridgeseg.evaluation.tables import Table, number
 from ridgeseg.minutiae import nist, rates
-from ridgeseg.minutiae.extraction import Names, extract_minutiae
-from ridgeseg.minutiae.masking import rescaled
-from ridgeseg.minutiae.templates import KINDS, MINUTIA
-from ridgeseg.runs.folder import Run
-from ridgeseg.storage import Location
+from ridgeseg.minutiae.extraction import BASELINE, MASKED, update_minutiae
+from ridgeseg.minutiae.mates import Label, Protocol, label_fingers
+from ridgeseg.minutiae.pairs import Pairs, check_size, read_entries
+from ridgeseg.minutiae.scoring import (
+    BASELINE_SCORES,
+    NO_SCORE,
+    OWN_SCORES,
+    ScoringStage,
+    read_scores,
+    update_scores,
+)
+from ridgeseg.runs.folder import read_columns
+from ridgeseg.stages import regions
+from ridgeseg.stages.fingers import FingerRow
+from ridgeseg.stages.later import opened
+from ridgeseg.storage import Folder, Location
 
-PAIRS_PER_TASK = 400
-MOST_IMAGES = 5000  # in one database; all their pairs would take seven hours of one core
-KIND_CODES = {name: code for code, name in KINDS.items()}
-
-
-class _Sample(NamedTuple):
-    finger: int
-    impression: int
-    minutiae: Points  # at 500 dpi
+NO_PAIRS = (
+    "an error rate needs two fingers in one database, and two impressions of one; name the files like "
+    "101_1.tif, alice_1.tif or 012_3_1.tif, or set subject, finger and impression in a manifest"
+)
 
 
 @dataclass(frozen=True)
 class ErrorRates:
+    """What `eer` found. `print` shows it."""
+
     rates: dict[str, tuple[float, float]]  # by database and "mean": without masks, and with them
     table: Table
-    failed: int  # images left out because extraction failed
+    failed: int = 0  # images left out because extraction failed
+    unknown: int = 0  # fingers left out because nothing says which they are
+    unscored: int = 0  # comparisons on which the matcher crashed or hung
 
     def problems(self) -> list[str]:
-        return [f"Left out {self.failed} images whose extraction failed."] if self.failed else []
+        optional = (
+            (self.failed, f"Left out {self.failed} images whose extraction failed."),
+            (self.unscored, f"The matcher crashed or hung on {self.unscored} pairs, which count as 0."),
+        )
+        return [text for applies, text in optional if applies]
 
     def __str__(self) -> str:
-        return "\n".join([self.table.as_text(), *self.problems()])
+        unknown = [f"Left out {self.unknown} fingers whose identity is not known."] if self.unknown else []
+        return "\n".join([self.table.as_text(), *unknown, *self.problems()])
+
+
+@dataclass
+class ByProtocol(Pairs):
+    """The probes are the gallery, in the order of the protocol's labels."""
+
+    protocol: Protocol
+
+    def partners(self, probe: int) -> Numbers:
+        return self.protocol.partners(probe)
 
 
 def equal_error_rates(
     location: Location, pairs: str = "fvc", execution: Execution | None = None
 ) -> ErrorRates:
-    """Extracts whichever minutiae are missing or out of date, then matches within each database."""
+    """Match within each database, with masks and without, after extracting whichever minutiae are missing.
+
+    Args:
+        location: A run folder made by `segment`.
+        pairs: "fvc" for the pairs of the FVC protocol, or "all".
+        execution: Where the work runs; by default on this machine's cores.
+
+    Returns:
+        The rates by database, as shares from 0 to 1, and a table of them with intervals.
+    """
     if pairs not in ("fvc", "all"):
         raise RidgesegError(f"pairs is fvc or all, not {pairs!r}")
-    run, execution = Run.finished(location), execution or Execution()
-    numbered = run.results(["database", "finger"]).drop_null()["database"].value_counts().to_pylist()
-    if not numbered:
-        raise RidgesegError("matching needs files named FINGER_IMPRESSION, such as 101_1.tif")
-    if max(entry["counts"] for entry in numbered) > MOST_IMAGES:
-        raise RidgesegError(f"a database of over {MOST_IMAGES} images has too many pairs to match")
-    failed = max(extract_minutiae(location, masked, execution).failed for masked in (False, True))
-    unmasked, masked = _samples(run, False), _samples(run, True)
-    plans = {}
-    for database, found in sorted(masked.items()):
-        keys = [key for key in found if key in unmasked[database]]
-        fingers, impressions = (np.array([found[key][i] for key in keys], int) for i in (0, 1))
-        chosen = rates.choose_pairs(fingers, impressions, pairs == "all") if keys else np.zeros((0, 2), int)
-        if len(set(np.equal(*fingers[chosen].T))) == 2:  # both genuine and impostor pairs
-            plans[database] = (
-                [[side[database][key].minutiae for key in keys] for side in (unmasked, masked)],
-                chosen,
-                fingers[chosen],
-            )
-    if not plans:
-        raise RidgesegError("matching needs two fingers in one database, and two impressions of one")
-    tasks = [
-        ({int(i): side[i] for i in np.unique(part)}, part)
-        for sides, chosen, _ in plans.values()
-        for side in sides
-        for part in np.split(chosen, range(PAIRS_PER_TASK, len(chosen), PAIRS_PER_TASK))
-    ]
-    with execution.started(__name__) as runner:
-        scores = np.concatenate(runner.map([Step(match, task) for task in tasks]))
-    rng, results, lines = np.random.default_rng(0), {}, []
-    for database, (_, chosen, fingers) in plans.items():
-        own, scores = np.split(scores, [2 * len(chosen)])
-        results[database] = rates.resampled_rates(own.reshape(2, -1), fingers, rng)
-        genuine = int(np.equal(*fingers.T).sum())
-        lines.append([database, str(genuine), str(len(chosen) - genuine), *_cells(results[database])])
+    nist.require_nbis()
+    with opened(location, execution, __name__) as run:
+        folder, every_pair = run.run.folder, pairs == "all"
+        regions.update_regions(run)
+        unknown = run.runner.call(_check_pairs, folder, every_pair)
+        failed = max(update_minutiae(run, masked).failed for masked in (False, True))
+        baseline, _ = update_scores(run, BASELINE_SCORES, _pairs, folder, every_pair, False)
+        masked, _ = update_scores(run, OWN_SCORES, _pairs, folder, every_pair, True)
+        return replace(run.runner.call(_rates, folder, baseline, masked), failed=failed, unknown=unknown)
+
+
+def _rows(run: Folder, table: str) -> list[FingerRow]:
+    return from_table(read_columns(run, table, FingerRow), FingerRow)
+
+
+def _check_pairs(run: Folder, every_pair: bool) -> int:
+    """Refuse too few pairs or too many before any minutiae are extracted. Returns the fingers left out."""
+    rows = _rows(run, regions.LEDGER.table)
+    protocol, count = Protocol(label_fingers(rows), every_pair), 0
+    for index in range(len(protocol.labels)):
+        count += len(protocol.partners(index))
+        check_size(len(protocol.labels), count)
+    if count < 2:
+        raise RidgesegError(NO_PAIRS)
+    return sum(not row.error for row in rows) - len(protocol.labels)
+
+
+def _pairs(run: Folder, every_pair: bool, masked: bool) -> Pairs:
+    """The same fingers either way. Without masks, each has the template of its whole image."""
+    wholes = {entry.name[:2]: entry for entry in read_entries(run, BASELINE)}
+    labels = [label for label in label_fingers(_rows(run, MASKED.images)) if label.name[:2] in wholes]
+    if masked:
+        own = {entry.name: entry for entry in read_entries(run, MASKED)}
+        entries = [own[label.name] for label in labels]
+    else:
+        entries = [wholes[label.name[:2]] for label in labels]
+    return ByProtocol(entries, entries, Protocol(labels, every_pair))
+
+
+def _rates(run: Folder, baseline: ScoringStage, masked: ScoringStage) -> ErrorRates:
+    pairs = masked.pairs.shared()
+    assert isinstance(pairs, ByProtocol)
+    labels: list[Label] = pairs.protocol.labels
+    # Each column is one pair: its two fingers, its score without masks and its score with them.
+    columns, codes = defaultdict(list), pairs.protocol.fingers
+    for without, (probe, partners, scores) in zip(
+        read_scores(run, baseline), read_scores(run, masked), strict=True
+    ):
+        own = [np.full(len(partners), codes[probe]), codes[partners], without.scores, scores]
+        columns[labels[probe].database].append(np.array(own, np.int32))
+    rng, results, lines, unscored = np.random.default_rng(0), {}, [], 0
+    for database, parts in sorted(columns.items()):
+        fingers, scores = np.split(np.hstack(parts), 2)
+        genuine = int(np.equal(*fingers).sum())
+        impostor = fingers.shape[1] - genuine
+        if genuine and impostor:
+            unscored += int((scores == NO_SCORE).sum())
+            results[database] = rates.resampled_rates(scores.clip(0), fingers.T, rng)
+            lines.append([database, str(genuine), str(impostor), *_cells(results[database])])
+    if not results:
+        raise RidgesegError(NO_PAIRS)
     results["mean"] = np.mean(list(results.values()), 0)
     lines.append(["mean", "", "", *_cells(results["mean"])])
     header = ["database", "genuine", "impostor", "no mask", "with mask", "change"]
     table = Table("Equal error rate (%), with 95 % intervals from resampling fingers", header, lines)
-    return ErrorRates({name: (found[0, 0], found[0, 1]) for name, found in results.items()}, table, failed)
-
-
-def match(minutiae: dict[int, Points], pairs: Numbers) -> Numbers:
-    """Runs in a worker process."""
-    loaded = {index: nist.for_matching(points) for index, points in minutiae.items()}
-    return np.array([nist.bozorth3(loaded[a], loaded[b]) for a, b in pairs.tolist()])
-
-
-def _samples(run: Run, masked: bool) -> dict[str, dict[Any, _Sample]]:
-    found: dict[str, dict[Any, _Sample]] = defaultdict(dict)
-    with parquet_file(run.folder, Names.of(masked).images) as file:
-        for batch in file.iter_batches(
-            256, columns=["path", "record", "database", "finger", "impression", "dpi", "kept", "minutiae"]
-        ):
-            for row in batch.to_pylist():
-                if row["kept"] is not None and row["finger"] is not None:
-                    points = [tuple((m | {"kind": KIND_CODES[m["kind"]]}).values()) for m in row["minutiae"]]
-                    minutiae = rescaled(np.array(points, MINUTIA), WORKING_DPI / row["dpi"])
-                    found[row["database"]][row["path"], row["record"]] = _Sample(
-                        row["finger"], row["impression"], minutiae
-                    )
-    return found
+    measured = {name: (float(found[0, 0]), float(found[0, 1])) for name, found in results.items()}
+    return ErrorRates(measured, table, unscored=unscored)
 
 
 def _cells(resampled: Numbers) -> list[str]:

@@ -1,25 +1,48 @@
 """How the mask is used in extraction. docs/minutiae.md says why the obvious ways are not."""
 
+from typing import NamedTuple
+
+import cv2
 import numpy as np
 
-from ridgeseg.arrays import WORKING_DPI, Grey, Mask, Points
+from ridgeseg.arrays import WORKING_DPI, Field, Grey, Mask, Points, as_mask
 from ridgeseg.images.resolution import resize_mask, to_working
 from ridgeseg.minutiae.nist import MOST_MINUTIAE, mindtct
+from ridgeseg.minutiae.templates import MINUTIA, rescaled
 from ridgeseg.pictures import depth_inside, fade_background
 
-LOOK_AHEAD = 14  # pixels at 500 dpi, one and a half ridge periods
+# Lengths are in pixels at 500 dpi.
+MARGIN = 24  # round the mask's box, since mindtct is blind near an image's edge
+BLOCK = 8  # mindtct's; a box that starts on one gives the minutiae that the whole image would
+LOOK_AHEAD = 14  # one and a half ridge periods
 ENOUGH_MINUTIAE = 30
+ONE_VALLEY = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (7, 7))
+BLANK_CONTRAST = 0.1  # as a share of the print's usual contrast
+HOLE_DEPTH = 24  # nearer the mask's edge, a blank is only where the print fades out
+LEAST_HOLE = 300  # in area; true minutiae lie beside the smaller blanks of a dry or wet print
+HOLE_RIM = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (21, 21))
 
 
-def rescaled(minutiae: Points, factor: float) -> Points:
-    scaled = minutiae.copy()
-    for axis in "xy":
-        scaled[axis] = np.floor((minutiae[axis] + 0.5) * factor)
-    return scaled
+class Extracted(NamedTuple):
+    minutiae: Points  # in the image's own coordinates
+    rejected: int  # how many more mindtct found, which the mask ruled out
+    at_limit: bool  # nbis-py kept only its best
 
 
-def trusted(minutiae: Points, mask: Mask, dpi: float) -> Points:
-    """Which minutiae lie in the mask, and would still if their ridge ran a little further.
+def holes_in(image: Grey, depth: Field) -> Mask:
+    """The holes, scars and blots that a mask filled, with their rims: large blanks deep inside it."""
+    contrast = cv2.morphologyEx(image, cv2.MORPH_GRADIENT, ONE_VALLEY)
+    usual = cv2.mean(contrast, as_mask(depth > 0))[0]
+    blank = as_mask((contrast < BLANK_CONTRAST * usual) & (depth > HOLE_DEPTH))
+    if cv2.countNonZero(blank) < LEAST_HOLE:  # as in most prints
+        return np.zeros_like(blank)
+    _, labels, statistics, _ = cv2.connectedComponentsWithStats(blank)
+    holes = np.flatnonzero(statistics[:, cv2.CC_STAT_AREA] >= LEAST_HOLE)
+    return cv2.dilate(as_mask(np.isin(labels, holes[holes > 0])), HOLE_RIM)  # label 0 is all the rest
+
+
+def trusted(minutiae: Points, image: Grey, mask: Mask) -> Points:
+    """Which minutiae lie in the mask, clear of holes, and would still if their ridge ran a little further.
 
     A ridge that stops because the print does makes a false ending that faces outwards. A fixed
     margin would drop those, but also the true minutiae that lie along the edge. A poor print keeps
@@ -29,11 +52,11 @@ def trusted(minutiae: Points, mask: Mask, dpi: float) -> Points:
     angle = np.radians(minutiae["angle"])
 
     def depth_ahead(share: float) -> Points:
-        reach = share * LOOK_AHEAD * dpi / WORKING_DPI
-        x = np.clip(minutiae["x"] - reach * np.cos(angle), 0, width - 1).astype(int)
-        return depth[np.clip(minutiae["y"] + reach * np.sin(angle), 0, height - 1).astype(int), x]
+        x = np.clip(minutiae["x"] - share * LOOK_AHEAD * np.cos(angle), 0, width - 1).astype(int)
+        y = np.clip(minutiae["y"] + share * LOOK_AHEAD * np.sin(angle), 0, height - 1).astype(int)
+        return depth[y, x]
 
-    inside = depth_ahead(0) > 0
+    inside = (depth_ahead(0) > 0) & (holes_in(image, depth)[minutiae["y"], minutiae["x"]] == 0)
     kept = inside & (depth_ahead(1) > 0)
     doubtful = np.flatnonzero(inside & ~kept)
     best_first = np.lexsort((-depth_ahead(0)[doubtful], -depth_ahead(0.5)[doubtful]))
@@ -41,20 +64,39 @@ def trusted(minutiae: Points, mask: Mask, dpi: float) -> Points:
     return kept
 
 
-def find_minutiae(image: Grey, mask: Mask | None, dpi: float) -> tuple[Points, int]:
-    """Minutiae in the image's own coordinates, and how many the mask rejected."""
+def find_minutiae(image: Grey, mask: Mask | None, dpi: float) -> Extracted:
+    """The minutiae of one finger.
 
-    def extract(working: Grey) -> Points:
-        found = rescaled(mindtct(working), dpi / WORKING_DPI)
-        return found[(found["x"] < image.shape[1]) & (found["y"] < image.shape[0])]
-
-    working = to_working(image, dpi)
-    found = extract(working)
+    Args:
+        image: (height, width) uint8.
+        mask: The same size, 255 on that finger; with None, all of the image is used as it is.
+        dpi: The image's.
+    """
     if mask is None:
-        return found, 0
-    kept = found[trusted(found, mask, dpi)]
-    rejected = len(found) - len(kept)
-    if len(found) >= MOST_MINUTIAE and rejected:  # the background has crowded out part of the print
-        found = extract(fade_background(working, resize_mask(mask, working.shape), WORKING_DPI))
-        kept = found[trusted(found, mask, dpi)]
-    return kept, rejected
+        found = mindtct(to_working(image, dpi))
+        return Extracted(_in_image(found, image, dpi), 0, len(found) >= MOST_MINUTIAE)
+    if not mask.any():
+        return Extracted(np.zeros(0, MINUTIA), 0, False)
+    x, y, width, height = cv2.boundingRect(mask)
+    margin = round(MARGIN * dpi / WORKING_DPI)
+    left, top = (max(0, start - margin) // BLOCK * BLOCK for start in (x, y))
+    box = np.s_[top : y + height + margin, left : x + width + margin]
+    working = to_working(image[box], dpi)
+    own = resize_mask(mask[box], working.shape)
+    found = mindtct(working)
+    is_trusted = trusted(found, working, own)
+    if (
+        len(found) >= MOST_MINUTIAE and not is_trusted.all()
+    ):  # the background has crowded out part of the print
+        found = mindtct(fade_background(working, own, WORKING_DPI))
+        is_trusted = trusted(found, working, own)
+    kept = _in_image(found[is_trusted], image[box], dpi)
+    kept["x"] += left
+    kept["y"] += top
+    return Extracted(kept, len(found) - len(kept), len(found) >= MOST_MINUTIAE)
+
+
+def _in_image(found: Points, image: Grey, dpi: float) -> Points:
+    """From 500 dpi back to the image's own resolution."""
+    found = rescaled(found, dpi / WORKING_DPI)
+    return found[(found["x"] < image.shape[1]) & (found["y"] < image.shape[0])]

@@ -1,4 +1,4 @@
-"""NIST's mindtct and bozorth3, through nbis-py."""
+"""NIST's mindtct, bozorth3 and NFIQ 2, through nbis-py."""
 
 import struct
 from functools import cache
@@ -19,15 +19,17 @@ NBIS_QUALITY_STEPS = 63
 
 def require_nbis() -> None:
     if find_spec("nbis") is None:
-        raise RidgesegError("minutiae need nbis-py: install ridgeseg with its minutiae extra")
+        raise RidgesegError(
+            "minutiae, quality and matching need nbis-py: install ridgeseg with its minutiae extra"
+        )
 
 
 @cache
-def _extractor() -> Any:
+def _extractor(with_nfiq2: bool = False) -> Any:
     import nbis
 
     settings = nbis.NbisExtractorSettings(
-        min_quality=0.0, get_center=False, check_fingerprint=False, compute_nfiq2=False, ppi=None
+        min_quality=0.0, get_center=False, check_fingerprint=False, compute_nfiq2=with_nfiq2, ppi=None
     )
     return nbis.new_nbis_extractor(settings)
 
@@ -41,6 +43,18 @@ def mindtct(image: Grey) -> Points:
         [(m.x(), m.y(), m.angle(), m.kind().value, max(1, round(100 * m.reliability()))) for m in found],
         MINUTIA,
     )
+
+
+def nfiq2(image: Grey) -> int | None:
+    """The quality of a 500 dpi image of one finger, from 0 to 100; None if NFIQ 2 cannot score it."""
+    import nbis
+
+    if min(image.shape) < LEAST_SIDE:
+        return None
+    try:
+        return int(_extractor(True).extract_minutiae(png.encode_picture(image, WORKING_DPI)).quality().score)
+    except nbis.NbisError.Nfiq2ComputeFailed:  # it gives no cause
+        return None
 
 
 def for_matching(minutiae: Points) -> Any:

@@ -1,4 +1,4 @@
-"""Pairs of prints, and equal error rates with intervals from resampling fingers."""
+"""Equal error rates, with intervals from resampling fingers."""
 
 import numpy as np
 
@@ -6,17 +6,6 @@ from ridgeseg.arrays import Rng
 from ridgeseg.evaluation.statistics import Numbers
 
 RESAMPLES = 1000
-
-
-def choose_pairs(fingers: Numbers, impressions: Numbers, every_pair: bool) -> Numbers:
-    """(n, 2) indices. The FVC protocol takes all genuine pairs, and first impressions as impostors."""
-    same_finger = fingers[:, None] == fingers
-    genuine = same_finger & (impressions[:, None] != impressions)
-    first = np.array(
-        [i == impressions[fingers == f].min() for f, i in zip(fingers, impressions, strict=True)]
-    )
-    impostor = ~same_finger & (every_pair | (first[:, None] & first))
-    return np.argwhere(np.triu(genuine | impostor, 1))
 
 
 def equal_error_rate(scores: Numbers, genuine: Numbers, weights: Numbers) -> float:

@@ -16,6 +16,33 @@ ISO_COORDINATES = 2**14
 ISO_HEADER = struct.Struct(">8sIHHHHHBx")  # magic, length, equipment, size, resolution, views
 ISO_VIEW = struct.Struct(">BBBB")  # position, view and impression, quality, minutiae
 ISO_MAGIC = b"FMR\0 20\0"
+LIVE_PLAIN, LIVE_ROLLED, INKED_PLAIN, INKED_ROLLED, SWIPE = 0, 1, 2, 3, 8  # the only impression types it has
+LIVE_ROLLED_CODES = (21, 23, 25, 27, 42)  # what later editions of ANSI/NIST-ITL call rolled
+
+
+def rescaled(minutiae: Points, factor: float) -> Points:
+    scaled = minutiae.copy()
+    for axis in "xy":
+        scaled[axis] = np.floor((minutiae[axis] + 0.5) * factor)
+    return scaled
+
+
+def in_crop(minutiae: Points, crop_to_image: Points) -> Points:
+    """An image's minutiae in the frame of a crop, given the (2, 3) matrix of `upright_crop`."""
+    turn, shift = crop_to_image[:, :2], crop_to_image[:, 2]
+    moved = minutiae.copy()
+    moved["x"], moved["y"] = np.rint((np.column_stack([minutiae["x"], minutiae["y"]]) - shift) @ turn).T
+    moved["angle"] = (minutiae["angle"] + np.degrees(np.arctan2(turn[1, 0], turn[0, 0]))) % 360
+    return moved
+
+
+def iso_impression(impression_type: int | None, latent: bool) -> int:
+    """The nearest that ISO 19794-2:2005 has to an ANSI/NIST impression type."""
+    if latent:
+        return INKED_PLAIN
+    if impression_type in (LIVE_ROLLED, INKED_PLAIN, INKED_ROLLED, SWIPE):
+        return impression_type
+    return LIVE_ROLLED if impression_type in LIVE_ROLLED_CODES else LIVE_PLAIN
 
 
 def xyt(minutiae: Points, height: int) -> bytes:
@@ -34,7 +61,9 @@ def iso_points(minutiae: Points) -> bytes:
     )
 
 
-def iso(minutiae: Points, size: Size, dpi: float, position: int | None) -> bytes:
+def iso(
+    minutiae: Points, size: Size, dpi: float, position: int | None, impression: int = LIVE_PLAIN
+) -> bytes:
     """An ISO/IEC 19794-2:2005 record of one view. nbis-py's own has a header of another layout."""
     height, width = size
     if max(size) > ISO_COORDINATES:
@@ -42,6 +71,6 @@ def iso(minutiae: Points, size: Size, dpi: float, position: int | None) -> bytes
     quality = round(float(minutiae["quality"].mean())) if len(minutiae) else 0
     finger = position if position is not None and position <= 10 else 0  # it has no code for a slap
     no_extended_data = bytes(2)
-    view = ISO_VIEW.pack(finger, 0, quality, len(minutiae)) + iso_points(minutiae) + no_extended_data
+    view = ISO_VIEW.pack(finger, impression, quality, len(minutiae)) + iso_points(minutiae) + no_extended_data
     per_cm = round(dpi / CM_PER_INCH)
     return ISO_HEADER.pack(ISO_MAGIC, ISO_HEADER.size + len(view), 0, width, height, per_cm, per_cm, 1) + view

@@ -21,7 +21,7 @@ from ridgeseg.batch.rows import FAILED, Row, digest_of_file
 from ridgeseg.batch.stage import Bench, Totals
 from ridgeseg.catalog.layout import MASKS
 from ridgeseg.catalog.plan import Facts
-from ridgeseg.columns import conform, schema_of
+from ridgeseg.columns import conform, digest_of, schema_of
 from ridgeseg.errors import BadImage
 from ridgeseg.evaluation.statistics import count_rows, numbers
 from ridgeseg.evaluation.summary import Summary
@@ -87,6 +87,11 @@ class FingerStage(LaterStage[Input, Output]):
     """Opens each file once, and fails one print at a time. A subclass says what to do with a print."""
 
     run: Folder
+    code: str  # a digest of the source that decides its rows
+
+    @cached_property
+    def key(self) -> int:
+        return digest_of(self.code)
 
     @abstractmethod
     def work_on(self, inputs: Sequence[Input], image: OpenPrint, outbox: Outbox) -> Iterable[Output]:

@@ -6,21 +6,18 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Protocol, TypeVar
 
-from ridgeseg.arrays import WORKING_DPI, Mask
 from ridgeseg.batch.execution import Execution, Runner
 from ridgeseg.batch.graph import run_stage
 from ridgeseg.batch.ledger import Ledger, RowType
-from ridgeseg.batch.rows import digest_of_file
 from ridgeseg.batch.stage import Stage
 from ridgeseg.catalog.places import content_hash
 from ridgeseg.catalog.plan import Facts, real_name
-from ridgeseg.errors import BadImage, RidgesegError
+from ridgeseg.errors import RidgesegError
 from ridgeseg.evaluation.summary import Summary
-from ridgeseg.images.masks import MaskTarget
 from ridgeseg.runs.folder import Run
 from ridgeseg.runs.results import EXTERNAL, LEDGER
 from ridgeseg.stages.corrections import CorrectionStage
-from ridgeseg.stages.finishing import Finishing, stored_mask
+from ridgeseg.stages.finishing import Finishing
 from ridgeseg.stages.prints import IMAGE_CHANGED
 from ridgeseg.storage import Folder, Location
 from ridgeseg.storage.hold import Hold
@@ -106,13 +103,3 @@ def opened(location: Location, execution: Execution | None, preload: str) -> Ite
         open_run = OpenRun(run, hold, runner)
         open_run.follow_corrections()
         yield open_run
-
-
-def mask_of_row(run: Folder, name: str | None, digest: str | None, facts: Facts) -> Mask:
-    """The mask that a row describes, by its `mask_path` and `current_mask_digest`."""
-    data = run.read_if_there(name) if name else None
-    if not name or data is None or digest_of_file(data) != digest:
-        raise BadImage("its mask is missing or unusable; run segment again")
-    return stored_mask(
-        data, name, MaskTarget((facts.height or 0, facts.width or 0), facts.dpi or WORKING_DPI)
-    )

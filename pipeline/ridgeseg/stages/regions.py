@@ -3,13 +3,13 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from importlib import import_module
 from typing import TypeVar
 
 import numpy as np
 import pyarrow as pa
 
+from ridgeseg.arrays import Grey
 from ridgeseg.batch.execution import Execution
 from ridgeseg.batch.ledger import Ledger
 from ridgeseg.batch.outbox import Outbox
@@ -34,7 +34,7 @@ from ridgeseg.storage.hold import Hold
 REGIONS, CROPS = "regions.parquet", "regions"
 COLUMNS = (
     *("path", "record", "region", "finger_position", "box", "polygon", "angle", "crop_path"),
-    *("kind", "impression_type", "flags", "dpi", "crop_to_image", "crop_digest"),
+    *("kind", "impression_type", "flags", "dpi", "crop_width", "crop_height", "crop_to_image", "crop_digest"),
 )
 SEVERAL_FINGERS = ("slap", "card")  # kinds of region
 
@@ -64,6 +64,8 @@ class Finger(FingerRow):
     flags: str | None = None
     crop_path: str | None = None
     crop_digest: str | None = None
+    crop_width: int | None = None
+    crop_height: int | None = None
     crop_to_image: list[list[float]] | None = None
 
     @property
@@ -79,6 +81,10 @@ class Finger(FingerRow):
         box, polygon = (np.array(corners, np.float32) for corners in (self.box, self.polygon))
         return Region(self.region or 1, self.kind or "single", self.position, box, polygon, self.angle or 0)
 
+    def crop(self, image: OpenPrint) -> Grey:
+        """The pixels of `crop_path`, cut again from the image."""
+        return upright_crop(image.grey, self.as_region(), image.dpi)[0]
+
 
 LEDGER = Ledger(f"{HOME}/fingers.parquet", f"{HOME}/fingers", Finger)
 
@@ -87,15 +93,9 @@ LEDGER = Ledger(f"{HOME}/fingers.parquet", f"{HOME}/fingers", Finger)
 class RegionStage(FingerStage[Result, Finger]):
     input_type = Result
 
-    code: str
-
     @property
     def ledger(self) -> Ledger[Finger]:
         return LEDGER
-
-    @cached_property
-    def key(self) -> int:
-        return digest_of(self.code)
 
     @property
     def effort(self) -> float:
@@ -140,6 +140,8 @@ class RegionStage(FingerStage[Result, Finger]):
                 flags=",".join(region.flags),
                 crop_path=(name := f"{CROPS}/{stem}.png"),
                 crop_digest=outbox.write(name, png.encode_picture(crop, stated_dpi(facts))),
+                crop_width=crop.shape[1],
+                crop_height=crop.shape[0],
                 crop_to_image=matrix.tolist(),
             )
 
