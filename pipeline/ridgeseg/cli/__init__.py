@@ -8,7 +8,7 @@ from typing import Annotated, NoReturn
 import typer
 
 import ridgeseg
-from ridgeseg.cli import making_masks, recipes, showing_runs, using_fingers
+from ridgeseg.cli import making_masks, recipes, reviewing, showing_runs, using_fingers
 from ridgeseg.cli.session import INTERRUPTED, WRONG_CALL, log, with_shared_options
 from ridgeseg.errors import RidgesegError
 from ridgeseg.evaluation.tables import printable
@@ -18,7 +18,13 @@ app = typer.Typer(
     rich_markup_mode=None, pretty_exceptions_enable=False, add_completion=False, no_args_is_help=True
 )
 
-for command in (*making_masks.COMMANDS, *using_fingers.COMMANDS, *showing_runs.COMMANDS, recipes.run):
+for command in (
+    *making_masks.COMMANDS,
+    *using_fingers.COMMANDS,
+    *showing_runs.COMMANDS,
+    *reviewing.COMMANDS,
+    recipes.run,
+):
     app.command()(with_shared_options(command))
 
 

@@ -11,6 +11,7 @@ import numpy as np
 
 from ridgeseg import models
 from ridgeseg.batch.execution import Execution
+from ridgeseg.catalog.layout import is_run
 from ridgeseg.catalog.plan import Planned
 from ridgeseg.catalog.planner import plan_in_memory
 from ridgeseg.catalog.selection import Selection, locate
@@ -18,9 +19,11 @@ from ridgeseg.errors import RidgesegError
 from ridgeseg.evaluation.summary import MOST_FAILURES
 from ridgeseg.evaluation.tables import Table, number, printable
 from ridgeseg.methods import find_method
-from ridgeseg.storage import Folder, Location, open_parent
+from ridgeseg.runs.folder import Run
+from ridgeseg.storage import Folder, Location, open_folder, open_parent
 from ridgeseg.training.jobs import MakeLesson, ScoreModels, Scores, for_each_print
 from ridgeseg.training.protocol import Trainer, TrainingOptions
+from ridgeseg.training.reviewed import plan_reviewed
 from ridgeseg.training.split import hold_out as split
 
 MOST_SCORED_FILES = 100_000
@@ -64,7 +67,8 @@ def train(
     """Fit a method to images and their masks, and write its model file.
 
     Args:
-        selection: The images, with their masks as `truth`.
+        selection: The images, with their masks as `truth`. A run gives only those of its masks that a
+            person has accepted or corrected; its `masks` folder gives them all.
         out: The model file: ONNX for blocknet, otherwise JSON.
         method: "blocknet", "linear" or "pixel".
         model: For blocknet, the model to start from, by default a shipped one. Else one to compare with.
@@ -93,7 +97,11 @@ def train(
     collection, execution = locate(selection), execution or Execution()
     if collection.truth_root is None:
         raise RidgesegError("training needs masks; give --truth")
-    training, held = split([planned for planned in plan_in_memory(collection) if planned.truths], hold_out)
+    if selection.truth and is_run(open_folder(selection.truth)):
+        collection, plan, changed = plan_reviewed(collection, Run.finished(selection.truth))
+    else:
+        plan, changed = [planned for planned in plan_in_memory(collection) if planned.truths], []
+    training, held = split(plan, hold_out)
 
     with execution.started(MakeLesson.__module__) as runner:
         runner.require(collection.root)
@@ -113,7 +121,7 @@ def train(
         compared["after"] = name, fitted.data
         job = ScoreModels(method, tuple(compared.values()))
         scores, unscored = for_each_print(runner, collection, _files(held, MOST_SCORED_FILES, seed), job)
-    trained = Trained(len(lessons), fitted.tables, [*failures, *unscored])
+    trained = Trained(len(lessons), fitted.tables, [*changed, *failures, *unscored])
     seen = models.from_bytes(name, fitted.data).trained_on
     unseen = [own for own in scores if own.sha256 not in seen]
     return _with_held_out(trained, list(compared), unseen) if unseen else trained

@@ -1,0 +1,153 @@
+"""An edit is stored exactly, outlives everything, and has the run's tables follow it."""
+
+import shutil
+import signal
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import ridgeseg
+from review_support import review_command, reviewing
+from ridgeseg.images import png
+from ridgeseg.review import edits, follower
+from ridgeseg.runs.folder import Run
+from support import by_path, correct, outcome, put, read, rows, segment, snapshot, wait_for
+
+pytest_plugins = ["review_support"]
+
+
+def resume(run, **options):
+    return segment(run.parent / "prints", run, run.parent / "truth", method="blocknet", **options)
+
+
+def test_a_stroke_covers_what_lies_within_its_width():
+    rng, (y, x) = np.random.default_rng(0), np.mgrid[:90, :120] + 0.5
+    for _ in range(30):
+        ends, width = rng.uniform(-10, 110, (2, 2)), int(rng.integers(1, 50))
+        along = ends[0] + np.linspace(0, 1, 200)[:, None] * (ends[1] - ends[0])
+        distance = np.hypot(x[..., None] - along[:, 0], y[..., None] - along[:, 1]).min(axis=2)
+        drawn = edits.stroke((90, 120), ends, width) > 0
+        assert drawn[distance < width / 2 - 1.2].all() and not drawn[distance > width / 2 + 1.7].any()
+
+
+def test_any_edits_can_be_undone_and_redone_to_the_byte(run, unfollowed):
+    rng, file = np.random.default_rng(1), run / "masks/1_1.png"
+    with reviewing(run) as client:
+        files = [file.read_bytes()]
+        for _ in range(8):
+            action, mode = rng.choice(["stroke", "polygon"]), rng.choice(["add", "remove", "replace"])
+            client.edit("1_1.png", action, mode=mode, number=30, points=rng.uniform(0, 380, (4, 2)).tolist())
+            if file.read_bytes() != files[-1]:
+                files.append(file.read_bytes())
+        assert len(files) > 5 and not any(map(png.is_ours, files[1:]))
+        for action, wanted in (("undo", files[-2::-1]), ("redo", files[1:])):
+            for data in wanted:
+                view = client.edit("1_1.png", action)
+                assert (file.read_bytes(), view["card"]["is_corrected"]) == (data, data != files[0])
+            assert not view[f"can_{action}"]
+
+
+def test_the_tables_follow_in_the_background_and_going_back_leaves_no_trace(run, monkeypatch):
+    monkeypatch.setattr(follower, "QUIET_SECONDS", 0.1)
+    before, truth = outcome(run), read(run.parent / "truth/1_1.png")
+    with reviewing(run) as client:
+        card = client.add_corner("1_1.png")["card"]
+        wait_for(lambda: not client.get("run")["is_behind"])
+        row, mask = by_path(run)["1_1.png"], read(run / "masks/1_1.png")
+        assert (row["flags"], row["iou"], row["err_pixel"]) == ("edited", card["iou"], (mask != truth).mean())
+        assert resume(run).edited == 1  # so the idle page does not hold the run
+    with reviewing(run) as client:
+        client.edit("1_1.png", "computed")
+    assert outcome(run) == before
+
+
+def test_regions_and_minutiae_follow_and_are_those_that_the_page_shows(run):
+    pytest.importorskip("nbis")
+    ridgeseg.extract_regions(run)
+    ridgeseg.extract_minutiae(run)
+    with reviewing(run) as client:
+        client.edit("1_1.png", "polygon", mode="remove", points=[[0, 0], [400, 0], [400, 180], [0, 180]])
+        (region,), minutiae = (client.part("1_1.png", part).json() for part in ("regions", "minutiae"))
+    stored = [(row["x"], row["y"]) for row in rows(run, "minutiae.parquet") if row["path"] == "1_1.png"]
+    assert stored == [(point["x"], point["y"]) for point in minutiae] and min(y for _, y in stored) >= 180
+    assert rows(run, "regions.parquet")[0]["box"] == region["box"]
+
+
+def test_work_survives_a_kill_and_the_next_review_catches_up(run):
+    with review_command(run, "--no-browser") as (process, client):
+        client.edit("2_1.png", "accept")
+        client.add_corner("1_1.png")
+        process.kill()
+    with review_command(run, "--no-browser") as (process, client):
+        assert client.names(standing="accepted") == ["2_1.png"]
+        process.send_signal(signal.SIGTERM)
+        assert process.wait(60) == 0
+    assert by_path(run)["1_1.png"]["edited"] and read(run / "masks/1_1.png")[30, 30]
+
+
+def test_an_acceptance_lasts_just_as_long_as_its_image_and_mask(run, tmp_path):
+    prints = run.parent / "prints"
+    with reviewing(run) as client:
+        for name in ("1_1.png", "2_1.png", "3_1.png", "4_1.png", "4_2.png"):
+            client.edit(name, "accept")
+        client.edit("4_2.png", "unaccept")
+        client.add_corner("4_1.png")
+        assert not client.view("4_1.png")["card"]["is_accepted"]
+    put(prints / "2_1.png", read(prints / "2_2.png"))
+    (prints / "3_1.png").unlink()
+    resume(run, prune=True)
+    with reviewing(shutil.copytree(run, tmp_path / "elsewhere")) as client:
+        assert client.names(standing="accepted") == ["1_1.png"]
+        assert client.names(standing="corrected") == ["4_1.png"]
+    assert not [name for name, data in snapshot(run).items() if b"3_1.png" in data]
+
+
+def test_a_correction_made_elsewhere_is_found_and_can_be_taken_back(run):
+    before = outcome(run)
+    correct(run / "masks/1_1.png")
+    with reviewing(run) as client:
+        wait_for(lambda: client.get("run")["training"]["masks"] == 1)
+        client.edit("1_1.png", "computed")
+    assert outcome(run) == before
+
+
+def test_an_edit_of_a_mask_that_has_since_changed_is_refused(run, unfollowed):
+    with reviewing(run) as first, reviewing(run) as second:
+        seen = second.view("1_1.png")["card"]["version"]
+        first.add_corner("1_1.png")
+        saved = snapshot(run / "masks")
+        for action in ("clear", "accept", "computed"):
+            second.edit("1_1.png", action, version=seen, status=409)
+        assert snapshot(run / "masks") == saved
+        first.edit("2_1.png", "accept")
+        second.edit("2_2.png", "accept")
+        assert first.names(standing="accepted", order="name") == ["2_1.png", "2_2.png"]
+
+
+def test_editing_goes_on_while_another_command_has_the_run(run, unfollowed):
+    with reviewing(run) as client:
+        with Run(run).held():
+            assert "wait" in client.add_corner("1_1.png", status=503)["error"]  # run.json has to be changed
+        client.edit("2_1.png", "accept")
+        with Run(run).held():
+            assert client.add_corner("1_1.png")["card"]["standing"] == "corrected"
+
+
+def test_a_users_file_under_our_name_is_left_alone(run):
+    put(run / "review.parquet", b"mine")
+    before = snapshot(run)
+    with reviewing(run) as client:
+        assert "move it first" in client.edit("1_1.png", "accept", status=422)["error"]
+    assert snapshot(run) == before
+
+
+def test_the_threshold_cuts_the_same_probability_whether_stored_or_not(run, unfollowed):
+    stored = run.parent / "stored"
+    segment(run.parent / "prints", stored, method="blocknet", probabilities=True)
+    wanted = read(stored / "probabilities/1_1.png") >= 240
+    for own in (run, stored):
+        with reviewing(own) as client:
+            client.edit("1_1.png", "threshold", number=240)
+        assert (read(own / "masks/1_1.png") == wanted).all()
+        assert Image.open(own / "masks/1_1.png").info["dpi"] == pytest.approx((500, 500), abs=0.1)
