@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 import pandas as pd
 import pytest
+import tifffile
 from PIL import Image
 
 import ridgeseg
@@ -296,3 +297,16 @@ def test_evaluate_draws_the_overlays_that_segment_does(home, sample):
             np.testing.assert_array_equal(
                 read(out / row["overlay_path"]), read(home / "run" / row["overlay_path"])
             )
+
+
+def test_each_print_of_a_container_finds_its_own_truth(sample, tmp_path):
+    image, truth = sample
+    for name in ("apart", "stacked"):
+        put(tmp_path / f"in/{name}.an2", transaction(*(print_record(14, image) for _ in range(3))))
+    masks = [np.where(np.arange(400)[:, None] < height, truth, 0) for height in (200, 300, 400)]
+    put(tmp_path / "truth/apart.an2/2.png", masks[1])
+    put(tmp_path / "truth/apart.an2/3.tif", masks[2])
+    tifffile.imwrite(tmp_path / "truth/stacked.tif", np.array(masks), photometric="minisblack")
+    segment(tmp_path / "in", tmp_path / "run", tmp_path / "truth")
+    shares = [np.mean(mask > 0) for mask in masks]
+    assert [row["truth_fraction"] for row in rows(tmp_path / "run")] == [None, *shares[1:], *shares]

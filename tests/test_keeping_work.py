@@ -105,11 +105,12 @@ def test_prune_takes_templates_and_the_reports_pictures(home):
     run = home / "run"
     segment(home / "prints", run)
     ridgeseg.extract_minutiae(run)
-    ridgeseg.write_report([run])
+    ridgeseg.write_report([run], tables="csv")
     (home / "prints/1_1.png").unlink()
     segment(home / "prints", run, prune=True)
     assert not list(run.rglob("1_1*")) and (run / "templates/1_2.iso").exists()
     assert {row["path"] for row in rows(run, "minutiae.parquet")} == set(by_path(run))
+    assert not (run / "report-tables").exists()
     page = (run / "report.html").read_text(encoding="utf-8")
     assert "1_1.png" not in page and "1_2.png" in page
 

@@ -74,7 +74,7 @@ def test_a_run_of_release_0_1_0(tmp_path):
     with reviewing(run) as client:
         client.edit("1_1.png", "computed")
         assert client.names(standing="accepted") == ["2_1.png"]
-    assert (run / "masks/1_1.png").read_bytes() == computed
+    assert (run / "masks/1_1.png").read_bytes() == computed and not by_path(run)["1_1.png"]["edited"]
 
 
 def test_outlines_are_still_shown_when_images_or_truth_are_gone(run):

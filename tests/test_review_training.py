@@ -56,12 +56,13 @@ def test_the_commands_on_the_page_work_as_pasted(generated, tmp_path, unfollowed
     put(folder / "in/dump.raw", images[3].tobytes())
     segment(folder / "in", folder / "run", selection={"raw": "388x374", "dpi": 500})
     with reviewing(folder / "run") as client:
-        client.add_corner("card.an2", record=1)
+        client.edit("card.an2", "accept", record=2)
+        client.add_corner("card.an2", record=3)
         client.edit("dump.raw", "accept")
         advice = client.get("run")["training"]
-    assert advice["masks"] == 2
+    assert advice["masks"] == 3
     printed = in_shell(f"{advice['train']} && {advice['segment']}", tmp_path)
-    assert "Trained on 1 images" in printed and "On 1 held-out" in printed
+    assert "Trained on 2 images" in printed and "On 1 held-out" in printed
     assert [row["model"] for row in rows(tmp_path / "tuned-run")] == ["tuned-run.json"] * 4
     correct(tmp_path / "tuned-run/masks/dump.png")
     with reviewing(tmp_path / "tuned-run") as client:  # it finds the model beside the run

@@ -50,13 +50,9 @@ def remove_ours(hold: Hold, outputs: Iterable[Output]) -> dict[str, OSError]:
 
 
 def _is_inside(name: str) -> bool:
-    """A table may come from someone else, and must not lead out of its run."""
-    parts = name.split("/")
-    return (
-        len(parts) > 1
-        and parts[0].replace("-", "").isalnum()
-        and ".." not in name.replace("\\", "/").split("/")
-    )
+    """A table may come from someone else, and must not lead out of its folder."""
+    parts = name.replace("\\", "/").split("/")
+    return bool(parts[0]) and ".." not in parts and name[1:3] not in (":/", ":\\")
 
 
 class Outbox:

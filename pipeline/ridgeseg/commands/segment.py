@@ -17,11 +17,12 @@ from ridgeseg.catalog.selection import Collection, Selection, check_foreground, 
 from ridgeseg.columns import digest_of
 from ridgeseg.commands.settings import Settings
 from ridgeseg.errors import RidgesegError
+from ridgeseg.evaluation.statistics import EXTERNAL
 from ridgeseg.evaluation.summary import Summary
 from ridgeseg.runs import admission
 from ridgeseg.runs.folder import FORMAT_VERSION, Run
 from ridgeseg.runs.prune import is_our_page
-from ridgeseg.runs.results import EXTERNAL, LEDGER
+from ridgeseg.runs.results import LEDGER
 from ridgeseg.runs.versions import code_digest, versions
 from ridgeseg.stages.evaluate import EvaluateStage
 from ridgeseg.stages.finishing import OVERLAYS, Finishing

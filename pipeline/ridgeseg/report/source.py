@@ -10,9 +10,9 @@ from ridgeseg.batch.partitions import newest_rows, parquet_file, take
 from ridgeseg.catalog.layout import RESULTS
 from ridgeseg.columns import conform, from_table, schema_of
 from ridgeseg.errors import RidgesegError
-from ridgeseg.evaluation.statistics import Numbers, numbers
+from ridgeseg.evaluation.statistics import EXTERNAL, Numbers, numbers
 from ridgeseg.runs.folder import SAMPLE_ROWS, Run, read_columns
-from ridgeseg.runs.results import EXTERNAL, LEDGER, Result
+from ridgeseg.runs.results import LEDGER, Result
 from ridgeseg.storage import Folder, Location
 
 

@@ -13,9 +13,10 @@ from ridgeseg.batch.rows import OK
 from ridgeseg.catalog.layout import MASKS, RESULTS, RUN_FILE
 from ridgeseg.catalog.naming import as_text
 from ridgeseg.errors import BadImage, RidgesegError
+from ridgeseg.evaluation.statistics import EXTERNAL
 from ridgeseg.review.index import Index, id_of
 from ridgeseg.runs.folder import Run
-from ridgeseg.runs.results import EXTERNAL, Result
+from ridgeseg.runs.results import Result
 from ridgeseg.runs.reviews import (
     REVIEWS,
     MaskRow,

@@ -11,6 +11,7 @@ from ridgeseg.batch.rows import Output
 from ridgeseg.batch.stage import PrintKey
 from ridgeseg.catalog.layout import HOME, names_of_run
 from ridgeseg.errors import CannotWrite
+from ridgeseg.evaluation.table_files import FOLDER_ENDING, INDEX, our_tables
 from ridgeseg.runs.folder import Run
 from ridgeseg.runs.results import LEDGER
 from ridgeseg.storage import Folder
@@ -36,7 +37,12 @@ def forget_prints(hold: Hold, pruned: set[PrintKey]) -> None:
     for table in (*run.info.reserved, *hidden):
         if table.endswith(".parquet") and folder.stat(table):
             _prune_table(hold, table, pruned)
-    pages = (entry.name for entry in folder.scan("").files if entry.name.endswith(".html"))
+    top = folder.scan("")
+    for name in top.folders:
+        if name.endswith(FOLDER_ENDING):  # their labels may be the names of subjects' folders
+            _check(hold, hold.remove(tables := [*our_tables(folder, name), f"{name}/{INDEX}"]))
+            hold.tidy(tables)
+    pages = (entry.name for entry in top.files if entry.name.endswith(".html"))
     _check(hold, hold.remove(name for name in pages if is_our_page(folder, name)))
 
 

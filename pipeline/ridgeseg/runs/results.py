@@ -11,7 +11,6 @@ from ridgeseg.columns import Int64, Polygon
 from ridgeseg.evaluation import shape
 from ridgeseg.evaluation.measures import Measures
 
-EXTERNAL = "external"  # the method of `evaluate`'s rows
 EDITED, OUTDATED_EDIT = "edited", "outdated-edit"
 FLAGS = shape.FLAGS | {
     EDITED: "A person corrected this mask. It is kept, and never computed again.",

@@ -68,7 +68,7 @@ class CorrectionStage(Stage[Result, Result]):
             return row
         digest = digest_of_file(found.data)
         if found.state is State.OURS and row.segmentation.mask_digest is None:  # a row of release 0.1.0
-            return replace(row, segmentation=replace(row.segmentation, mask_digest=digest))
+            row = replace(row, segmentation=replace(row.segmentation, mask_digest=digest))
         if digest == row.current_mask_digest:
             return row
         target = MaskTarget((facts.height or 0, facts.width or 0), facts.dpi or WORKING_DPI, row.record)

@@ -12,12 +12,13 @@ from ridgeseg.catalog.truth import black_is_foreground, unmarked_stem
 from ridgeseg.catalog.walk import files_under
 from ridgeseg.columns import digest_of
 from ridgeseg.errors import BadImage
+from ridgeseg.evaluation.statistics import EXTERNAL
 from ridgeseg.evaluation.summary import NO_MASK
 from ridgeseg.images.formats import open_records
 from ridgeseg.images.masks import two_levels
 from ridgeseg.images.record import Pixels
 from ridgeseg.images.suffixes import IMAGE_SUFFIXES
-from ridgeseg.runs.results import EXTERNAL, Result, Score, Segmentation
+from ridgeseg.runs.results import Result, Score, Segmentation
 from ridgeseg.stages.finishing import Masked
 from ridgeseg.stages.masking import Computed, MaskStage
 from ridgeseg.stages.prints import Print, read_file

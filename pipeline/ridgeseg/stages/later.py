@@ -13,9 +13,10 @@ from ridgeseg.batch.stage import Stage
 from ridgeseg.catalog.places import content_hash
 from ridgeseg.catalog.plan import Facts, real_name
 from ridgeseg.errors import RidgesegError
+from ridgeseg.evaluation.statistics import EXTERNAL
 from ridgeseg.evaluation.summary import Summary
 from ridgeseg.runs.folder import Run
-from ridgeseg.runs.results import EXTERNAL, LEDGER
+from ridgeseg.runs.results import LEDGER
 from ridgeseg.stages.corrections import CorrectionStage
 from ridgeseg.stages.finishing import Finishing
 from ridgeseg.stages.prints import IMAGE_CHANGED

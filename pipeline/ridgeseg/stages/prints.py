@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ridgeseg.analysis.recipe import Claims, claimed_resolution
 from ridgeseg.arrays import WORKING_DPI, Mask
-from ridgeseg.catalog.naming import DATABASE_DPI, suffix_of
+from ridgeseg.catalog.naming import DATABASE_DPI, stem_of, suffix_of
 from ridgeseg.catalog.plan import Facts, Planned, Truth, TruthUsed, real_name
 from ridgeseg.errors import BadImage, reason
 from ridgeseg.images import png
@@ -169,7 +169,17 @@ def read_truth(root: Folder | None, truths: Sequence[Truth], target: MaskTarget)
                 raise BadImage("the truth folder is no longer where the run found it")
             data = read_file(root, truth.name)
             sha256 = hashlib.sha256(data).hexdigest()
-            mask = read_mask(data, truth.name, truth.black_is_foreground, target)
+            # `card.an2/2.png` is that record's own, where `card.tif` has a page for each.
+            is_own = (
+                stem_of(truth.path).endswith(f"/{target.record}")
+                or suffix_of(truth.path) not in SEVERAL_MASKS
+            )
+            mask = read_mask(
+                data,
+                truth.name,
+                truth.black_is_foreground,
+                target._replace(record=None) if is_own else target,
+            )
             return FoundTruth(TruthUsed.of(truth, sha256), mask)
         except NoTruth:
             continue
