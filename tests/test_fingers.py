@@ -12,9 +12,11 @@ from finger_run import ONE_WORKER, build, slap
 from ridgeseg.columns import schema_of
 from ridgeseg.minutiae import matching, quality
 from ridgeseg.minutiae.extraction import Template
+from ridgeseg.regions import Capture, find_regions
 from ridgeseg.runs.results import Result
 from ridgeseg.stages.fingers import output_stem
 from support import cli, correct, put, read, rows, segment, snapshot
+from test_regions import card
 
 pytest.importorskip("nbis")
 
@@ -130,6 +132,21 @@ def test_pruning_leaves_no_trace_of_a_print(copy):
     assert not [name for name in snapshot(copy) if "card" in str(name)]
     for table in copy.rglob("*.parquet"):
         assert "card.an2" not in str(rows(table.parent, table.name)), table
+
+
+def test_the_fingers_of_one_file_are_not_mates_for_eer(tmp_path):
+    for impression in (1, 2):
+        put(tmp_path / f"prints/al_{impression}.png", np.roll(slap().grey, 5 * impression, axis=1))
+    segment(tmp_path / "prints", tmp_path / "run", method="blocknet")
+    found = ridgeseg.equal_error_rates(tmp_path / "run", "all", ONE_WORKER)
+    assert found.table.rows[0][1:3] == ["4", "24"] and not found.problems()
+    without, masked = found.rates["mean"]
+    assert masked == 0 and without > 0.3  # a whole slap's template cannot tell its fingers apart
+
+
+def test_a_cards_layout_tells_rolled_from_plain():
+    regions = find_regions(*card(), Capture(500))
+    assert [region.impression_type for region in regions] == [3] * 9 + [2] * 10  # one box is empty
 
 
 def test_no_name_of_a_print_can_take_that_of_a_finger():

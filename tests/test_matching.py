@@ -12,9 +12,10 @@ from finger_run import ONE_WORKER
 from ridgeseg.catalog.naming import identify
 from ridgeseg.catalog.plan import Facts
 from ridgeseg.minutiae import pairs, rates
-from ridgeseg.minutiae.mates import Protocol, label_fingers
+from ridgeseg.minutiae.mates import Protocol, label_fingers, rated_fingers
 from ridgeseg.stages.fingers import FingerRow
 from support import cli, correct, put, rows, segment
+from test_cluster import scheduler, worker
 
 pytest.importorskip("nbis")
 
@@ -98,6 +99,15 @@ def test_eer_takes_identities_from_names_and_survives_a_blank(copy):
     assert "with mask" in cli("eer", copy, "--workers", 1)
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="uses POSIX process groups")
+def test_a_cluster_gives_the_same_scores(run, copy, tmp_path):
+    for made in ("templates", "regions", ".ridgeseg"):
+        shutil.rmtree(copy / made)
+    with scheduler(tmp_path) as address, worker(tmp_path / "worker.log", address):
+        cli("match", copy, "--scheduler", address)
+    assert scores(copy) == scores(run)
+
+
 def test_too_many_pairs_are_refused_before_any_work(run, monkeypatch):
     monkeypatch.setattr(pairs, "MOST_PAIRS", 20)
     with pytest.raises(ridgeseg.RidgesegError, match="21 pairs are too many"):
@@ -107,7 +117,9 @@ def test_too_many_pairs_are_refused_before_any_work(run, monkeypatch):
 def finger(path, position=None, record=None, region=1, latent=False):
     identity = identify("", path)
     identity = replace(identity, finger_position=position or identity.finger_position)
-    return FingerRow(path, record, region=region, facts=Facts("db", identity=identity, latent=latent))
+    return FingerRow(
+        path, record, region=region, facts=Facts(path.rpartition("/")[0], identity=identity, latent=latent)
+    )
 
 
 def genuine_and_impostor(fingers, every_pair=True):
@@ -142,10 +154,18 @@ def test_the_fvc_protocol_has_its_published_counts():
         ([finger("1_1.tif", None, 1), finger("1_1.tif", None, 2), finger("1_2.tif")], (0, 0)),
         ([finger("al_1.png", 2), finger("al_1.png", 3, region=2), finger("al_2.png")], (0, 1)),
         ([finger("G001L2U.png", latent=True, region=n) for n in (1, 2)] + [finger("G001T2U.png")], (1, 0)),
+        ([finger(f"{db}/{name}.png") for db in "ab" for name in ("1_1", "1_2", "2_1")], (2, 4)),
     ],
 )
 def test_who_is_a_mate(fingers, expected):
     assert genuine_and_impostor(fingers) == expected
+
+
+def test_folders_of_one_subject_are_pooled_and_a_stray_slap_is_left_out():
+    named = [finger(f"{name}/{name}_{n}.png") for name in ("al", "bo") for n in (1, 2)]
+    assert [label.database for label in rated_fingers(named)] == ["all"] * 4
+    numbered = [finger(f"{name}.png") for name in ("1_1", "1_2", "2_1")]
+    assert len(rated_fingers([*numbered, finger("slap.png", 2), finger("slap.png", 3, region=2)])) == 3
 
 
 def test_rates_on_examples_small_enough_to_count():

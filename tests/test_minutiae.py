@@ -102,6 +102,15 @@ def test_a_hole_or_a_scar_that_the_mask_filled_adds_no_minutiae(sample):
         assert len(new[0]) > 2 and not new[1]
 
 
+def test_a_pale_print_gives_the_minutiae_of_a_dark_one(sample):
+    grey, mask = sample
+    pale = 255 - (255 - grey) // 12
+    dark, found, baseline = (
+        len(find_minutiae(*given, 500).minutiae) for given in (sample, (pale, mask), (pale, None))
+    )
+    assert baseline < dark / 2 and found == pytest.approx(dark, rel=0.2)
+
+
 def test_a_crop_turns_minutiae_with_it():
     minutiae = np.array([(10, 0, 180.0, 1, 50)], templates.MINUTIA)
     tip_to_the_left = np.array([[0.0, 1, 0], [-1, 0, 30]])

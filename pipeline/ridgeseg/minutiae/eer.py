@@ -12,7 +12,7 @@ from ridgeseg.evaluation.statistics import Numbers
 from ridgeseg.evaluation.tables import Table, number
 from ridgeseg.minutiae import nist, rates
 from ridgeseg.minutiae.extraction import BASELINE, MASKED, update_minutiae
-from ridgeseg.minutiae.mates import Label, Protocol, label_fingers
+from ridgeseg.minutiae.mates import Protocol, rated_fingers
 from ridgeseg.minutiae.pairs import Pairs, check_size, read_entries
 from ridgeseg.minutiae.scoring import (
     BASELINE_SCORES,
@@ -41,7 +41,7 @@ class ErrorRates:
     rates: dict[str, tuple[float, float]]  # by database and "mean": without masks, and with them
     table: Table
     failed: int = 0  # images left out because extraction failed
-    unknown: int = 0  # fingers left out because nothing says which they are
+    unknown: int = 0  # fingers left out for want of an identity, or of others to compare them with
     unscored: int = 0  # comparisons on which the matcher crashed or hung
 
     def problems(self) -> list[str]:
@@ -52,7 +52,11 @@ class ErrorRates:
         return [text for applies, text in optional if applies]
 
     def __str__(self) -> str:
-        unknown = [f"Left out {self.unknown} fingers whose identity is not known."] if self.unknown else []
+        unknown = (
+            [f"Left out {self.unknown} fingers with no known identity, or no mates and others to compare."]
+            if self.unknown
+            else []
+        )
         return "\n".join([self.table.as_text(), *unknown, *self.problems()])
 
 
@@ -99,11 +103,11 @@ def _rows(run: Folder, table: str) -> list[FingerRow]:
 def _check_pairs(run: Folder, every_pair: bool) -> int:
     """Refuse too few pairs or too many before any minutiae are extracted. Returns the fingers left out."""
     rows = _rows(run, regions.LEDGER.table)
-    protocol, count = Protocol(label_fingers(rows), every_pair), 0
+    protocol, count = Protocol(rated_fingers(rows), every_pair), 0
     for index in range(len(protocol.labels)):
         count += len(protocol.partners(index))
         check_size(len(protocol.labels), count)
-    if count < 2:
+    if not protocol.labels:
         raise RidgesegError(NO_PAIRS)
     return sum(not row.error for row in rows) - len(protocol.labels)
 
@@ -111,7 +115,7 @@ def _check_pairs(run: Folder, every_pair: bool) -> int:
 def _pairs(run: Folder, every_pair: bool, masked: bool) -> Pairs:
     """The same fingers either way. Without masks, each has the template of its whole image."""
     wholes = {entry.name[:2]: entry for entry in read_entries(run, BASELINE)}
-    labels = [label for label in label_fingers(_rows(run, MASKED.images)) if label.name[:2] in wholes]
+    labels = [label for label in rated_fingers(_rows(run, MASKED.images)) if label.name[:2] in wholes]
     if masked:
         own = {entry.name: entry for entry in read_entries(run, MASKED)}
         entries = [own[label.name] for label in labels]
@@ -123,7 +127,7 @@ def _pairs(run: Folder, every_pair: bool, masked: bool) -> Pairs:
 def _rates(run: Folder, baseline: ScoringStage, masked: ScoringStage) -> ErrorRates:
     pairs = masked.pairs.shared()
     assert isinstance(pairs, ByProtocol)
-    labels: list[Label] = pairs.protocol.labels
+    labels = pairs.protocol.labels
     # Each column is one pair: its two fingers, its score without masks and its score with them.
     columns, codes = defaultdict(list), pairs.protocol.fingers
     for without, (probe, partners, scores) in zip(

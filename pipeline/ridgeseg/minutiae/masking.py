@@ -5,7 +5,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from ridgeseg.arrays import WORKING_DPI, Field, Grey, Mask, Points, as_mask
+from ridgeseg.arrays import WORKING_DPI, Field, Grey, Mask, Points, as_grey, as_mask
 from ridgeseg.images.resolution import resize_mask, to_working
 from ridgeseg.minutiae.nist import MOST_MINUTIAE, mindtct
 from ridgeseg.minutiae.templates import MINUTIA, rescaled
@@ -21,12 +21,23 @@ BLANK_CONTRAST = 0.1  # as a share of the print's usual contrast
 HOLE_DEPTH = 24  # nearer the mask's edge, a blank is only where the print fades out
 LEAST_HOLE = 300  # in area; true minutiae lie beside the smaller blanks of a dry or wet print
 HOLE_RIM = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (21, 21))
+CLIPPED_PERCENT = 1  # of the print's pixels, at each end of its range of grey
+LEAST_RANGE = 32  # stretching a narrower one fully would only raise noise
 
 
 class Extracted(NamedTuple):
     minutiae: Points  # in the image's own coordinates
     rejected: int  # how many more mindtct found, which the mask ruled out
     at_limit: bool  # nbis-py kept only its best
+
+
+def stretched(image: Grey, mask: Mask) -> Grey:
+    """The image with the print's own greys spread from black to white, since mindtct skips pale blocks."""
+    below = cv2.calcHist([image], [0], mask, [256], [0, 256]).cumsum()
+    darkest, lightest = np.searchsorted(
+        below, below[-1] * np.array([CLIPPED_PERCENT, 100 - CLIPPED_PERCENT]) / 100
+    )
+    return cv2.LUT(image, as_grey((np.arange(256) - darkest) * 255 / max(lightest - darkest, LEAST_RANGE)))
 
 
 def holes_in(image: Grey, depth: Field) -> Mask:
@@ -83,12 +94,13 @@ def find_minutiae(image: Grey, mask: Mask | None, dpi: float) -> Extracted:
     box = np.s_[top : y + height + margin, left : x + width + margin]
     working = to_working(image[box], dpi)
     own = resize_mask(mask[box], working.shape)
-    found = mindtct(working)
+    clearer = stretched(working, own)
+    found = mindtct(clearer)
     is_trusted = trusted(found, working, own)
     if (
         len(found) >= MOST_MINUTIAE and not is_trusted.all()
     ):  # the background has crowded out part of the print
-        found = mindtct(fade_background(working, own, WORKING_DPI))
+        found = mindtct(fade_background(clearer, own, WORKING_DPI))
         is_trusted = trusted(found, working, own)
     kept = _in_image(found[is_trusted], image[box], dpi)
     kept["x"] += left

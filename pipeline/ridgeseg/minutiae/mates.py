@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -11,6 +11,8 @@ import numpy as np
 from ridgeseg.evaluation.statistics import Numbers
 from ridgeseg.minutiae.pairs import Name
 from ridgeseg.stages.fingers import FingerRow
+
+POOLED = "all"
 
 
 class Label(NamedTuple):
@@ -21,6 +23,23 @@ class Label(NamedTuple):
     scope: Hashable  # it is compared only with others of its scope
     finger: Hashable  # equal for mates
     impression: int | None
+
+
+def rated_fingers(rows: Sequence[FingerRow]) -> list[Label]:
+    """Those on which a rate can be measured. With a folder for each subject or session, all are pooled."""
+    pooled = (
+        replace(row, facts=replace(row.facts, database=POOLED)) for row in rows if row.facts.identity.subject
+    )
+    return _with_both_kinds(label_fingers(rows)) or _with_both_kinds(label_fingers(list(pooled)))
+
+
+def _with_both_kinds(labels: Sequence[Label]) -> list[Label]:
+    """Those whose scope has two fingers, and two impressions of one."""
+    scopes: dict[Hashable, Counter[Hashable]] = defaultdict(Counter)
+    for label in labels:
+        scopes[label.scope][label.finger] += 1
+    usable = {scope for scope, fingers in scopes.items() if 1 < len(fingers) < fingers.total()}
+    return [label for label in labels if label.scope in usable]
 
 
 def label_fingers(rows: Sequence[FingerRow]) -> list[Label]:

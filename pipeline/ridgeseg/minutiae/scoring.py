@@ -1,9 +1,9 @@
 """The stage that compares templates. It keeps each score under the digests of its two templates."""
 
 import hashlib
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -92,22 +92,20 @@ class ScoringStage(Stage[ProbeFile, Scores]):
     def work(self, inputs: Sequence[ProbeFile], earlier: Sequence[Scores], bench: Bench) -> Iterator[Scores]:
         pairs = self.pairs.shared()
         finished = {row.key: row for row in earlier}
+        # Probes with equal templates, such as the blank records of a card, share a row.
+        by_key = defaultdict(list)
         for index in pairs.probes_by_path.get(inputs[0].path, ()):
-            probe = pairs.probes[index]
-            known = finished.get(probe.key, Scores()).by_key()
-            _compare(pairs, index, known, bench.guard)
+            by_key[pairs.probes[index].key].append(index)
+        for key, indexes in by_key.items():
+            known = finished.get(key, Scores()).by_key()
+            is_complete = True
+            for index in indexes:
+                is_complete &= _compare(pairs, index, known, bench.guard)
             keys, scores = np.array(list(known), KEY), np.array(list(known.values()), SCORE)
             current = np.isin(keys, pairs.gallery_keys)
-            is_complete = bool(np.isin(pairs.gallery_keys[pairs.partners(index)], keys).all())
-            path, record, _ = probe.name
-            yield Scores(
-                path,
-                record,
-                key=probe.key,
-                partners=keys[current].tobytes(),
-                scores=scores[current].tobytes(),
-                is_complete=is_complete,
-            )
+            path, record, _ = pairs.probes[indexes[0]].name
+            row = Scores(path, record, key=key, is_complete=is_complete)
+            yield replace(row, partners=keys[current].tobytes(), scores=scores[current].tobytes())
 
     def failed(self, inputs: Sequence[ProbeFile], cause: str) -> Iterator[Scores]:
         yield Scores(inputs[0].path, None, FAILED, cause)
@@ -116,12 +114,13 @@ class ScoringStage(Stage[ProbeFile, Scores]):
         return totals
 
 
-def _compare(pairs: Pairs, index: int, known: dict[int, int], guard: Guard) -> None:
-    """Add to `known` the probe's score against each partner that it lacks."""
+def _compare(pairs: Pairs, index: int, known: dict[int, int], guard: Guard) -> bool:
+    """Add to `known` the probe's score against each partner that it lacks. Returns whether none is left."""
     probe, size, crashes = pairs.probes[index], len(pairs.gallery), 0
     # The guard blames a crash on a file and a record. Here the record's number stands for a pair.
     blamed = Counter((pair - 1) % size for _, pair in guard.fatal)
-    for partner in pairs.partners(index).tolist():
+    partners = pairs.partners(index).tolist()
+    for partner in partners:
         other = pairs.gallery[partner]
         if other.key in known or blamed[partner] >= MOST_CRASHES:
             continue
@@ -131,7 +130,8 @@ def _compare(pairs: Pairs, index: int, known: dict[int, int], guard: Guard) -> N
         except Exception as error:
             cause_of(error, f"{probe.name.path} against {other.name.path}")  # for the log
             if (crashes := crashes + 1) == MOST_CRASHES:
-                return
+                break
+    return all(pairs.gallery[partner].key in known for partner in partners)
 
 
 def _planned(hold: Hold, into: Ledger[Scores], choose: Callable[..., Pairs], *arguments: Any) -> ScoringStage:
