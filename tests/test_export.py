@@ -29,7 +29,6 @@ def test_each_finger_is_read_back(run, tmp_path, format, suffix):
     if format == "wsq":
         pytest.importorskip("_wsq")
     assert export(run, format, tmp_path).failed == 1
-    tmp_path = next(tmp_path.glob("[!.]*"))  # SUB
     fingers = rows(run, "regions.parquet")
     assert len(list(tmp_path.rglob(f"*{suffix}"))) == len(fingers) >= 8
     for finger in fingers:
@@ -57,10 +56,9 @@ def test_transactions_carry_boxes_and_regions_and_nothing_personal(run, tmp_path
     nistitl = pytest.importorskip("nistitl")
     cli("export", run, "--format", "ansi-nist", "--out", tmp_path, "--workers", 1, status=1)
     assert not [name for name, data in snapshot(tmp_path).items() if SECRET in data]
-    tmp_path /= "an2"  # SUB
     messages = {}
     for file in tmp_path.rglob("*.an2"):
-        if file.is_file():
+        if file.is_file():  # card.an2 is a folder
             messages[file.stem] = nistitl.Message()
             messages[file.stem].parse(file.read_bytes())
     (record,) = (record for record in messages["1"] if record.type == 14)
@@ -102,13 +100,13 @@ def test_coco_outlines_give_back_the_masks(run, tmp_path):
 def test_repeating_follows_corrections_and_replaces_only_its_own_files(run, tmp_path):
     run, out = shutil.copytree(run.parent, tmp_path / "home") / "run", tmp_path / "out"
     theirs = put(
-        out / "png/large.png", (run / "masks/large.png").read_bytes()
+        out / "large.png", (run / "masks/large.png").read_bytes()
     ).read_bytes()  # ours, but no export
     assert "large.png is in the way" in str(export(run, "png", out))
-    height = len(read(out / "png/single.png"))
+    height = len(read(out / "single.png"))
     correct(run / "masks/single.png")
     assert export(run, "png", out).reused == 2
-    assert len(read(out / "png/single.png")) < height and (out / "png/large.png").read_bytes() == theirs
+    assert len(read(out / "single.png")) < height and (out / "large.png").read_bytes() == theirs
 
 
 @pytest.mark.parametrize(

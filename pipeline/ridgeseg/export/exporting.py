@@ -76,7 +76,7 @@ class ExportStage(AfterRegions[Exported]):
 
     def work_on(self, inputs: Sequence[Finger], image: OpenPrint, outbox: Outbox) -> Iterator[Exported]:
         def written(finger: Finger, name: str, data: bytes) -> Exported:
-            digest = outbox.write(name := f"{self.format}/{name}", data)
+            digest = outbox.write(name, data)
             return Exported(
                 finger.path, finger.record, region=finger.region, file_path=name, file_digest=digest
             )
