@@ -32,7 +32,8 @@ def test_each_finger_is_read_back(run, tmp_path, format, suffix):
     fingers = rows(run, "regions.parquet")
     assert len(list(tmp_path.rglob(f"*{suffix}"))) == len(fingers) >= 8
     for finger in fingers:
-        file, crop = tmp_path / finger["crop_path"].removeprefix("regions/"), read(run / finger["crop_path"])
+        file = tmp_path / finger["crop_path"].removeprefix("regions/").replace("/", ".record")
+        crop = read(run / finger["crop_path"])
         (record,) = open_records(data := file.with_suffix(suffix).read_bytes())
         if finger["path"] == "large.png":  # its resolution is an estimate
             assert record.dpi == (500 if suffix == ".fir" else None)
@@ -58,18 +59,17 @@ def test_transactions_carry_boxes_and_regions_and_nothing_personal(run, tmp_path
     assert not [name for name, data in snapshot(tmp_path).items() if SECRET in data]
     messages = {}
     for file in tmp_path.rglob("*.an2"):
-        if file.is_file():  # card.an2 is a folder
-            messages[file.stem] = nistitl.Message()
-            messages[file.stem].parse(file.read_bytes())
-    (record,) = (record for record in messages["1"] if record.type == 14)
+        messages[file.stem] = nistitl.Message()
+        messages[file.stem].parse(file.read_bytes())
+    (record,) = (record for record in messages["card.an2.record1"] if record.type == 14)
     assert slap().grey.tobytes() == record.DATA and int(record.FGP) == 13
     for box, tip in zip(np.array(record.SEG, int), slap().tips, strict=True):
         (left, top), (right, bottom) = tip.outline.min(0), tip.outline.max(0)
         assert box[0] == tip.position and np.abs(box[1:] - (left, right, top, bottom)).max() < 30
-    assert [record.type for record in messages["3"]] == [1, 2, 9, 13]
-    latent, mask = (tmp_path / "card.an2/3.an2").read_bytes(), read(run / "masks/card.an2/3.png")
+    assert [record.type for record in messages["card.an2.record3"]] == [1, 2, 9, 13]
+    latent, mask = (tmp_path / "card.an2.record3.an2").read_bytes(), read(run / "masks/card.an2/3.png")
     assert moved(read_mask(latent, "3.an2", False, MaskTarget(mask.shape, 500)), mask) < 0.02
-    (rolled,) = open_records((tmp_path / "card.an2/2.an2").read_bytes())
+    (rolled,) = open_records((tmp_path / "card.an2.record2.an2").read_bytes())
     assert (rolled.finger_position, rolled.impression_type, rolled.dpi) == (7, 3, 500)
     assert b"nominal 500" in (tmp_path / "large.an2").read_bytes()
 

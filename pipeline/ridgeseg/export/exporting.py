@@ -76,6 +76,7 @@ class ExportStage(AfterRegions[Exported]):
 
     def work_on(self, inputs: Sequence[Finger], image: OpenPrint, outbox: Outbox) -> Iterator[Exported]:
         def written(finger: Finger, name: str, data: bytes) -> Exported:
+            name = _beside_its_file(name, finger.path)
             digest = outbox.write(name, data)
             return Exported(
                 finger.path, finger.record, region=finger.region, file_path=name, file_digest=digest
@@ -100,6 +101,11 @@ class ExportStage(AfterRegions[Exported]):
         if empty := len(rows) - files - (len(rows) - rows["error"].null_count):
             remarks.append(f"Images with an empty mask, and so no file: {empty}.")
         return replace(summary, remarks=remarks)
+
+
+def _beside_its_file(name: str, path: str) -> str:
+    """In a run, a container's prints share a folder such as card.an2, which others would take for a file."""
+    return ".record".join(name.rsplit("/", 1)) if name.count("/") > path.count("/") else name
 
 
 def _hidden_name(run: Folder, format: str) -> str:
