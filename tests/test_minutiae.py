@@ -1,5 +1,6 @@
 import shutil
 import struct
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -123,3 +124,18 @@ def test_the_summary_says_when_a_template_is_full(tmp_path):
     put(tmp_path / "prints/a.png", (128 + 110 * np.tanh(ridges / ridges.std() * 2)).astype(np.uint8))
     segment(tmp_path / "prints", tmp_path / "run", selection={"dpi": 500})
     assert "reached the limit of 150" in cli("minutiae", tmp_path / "run", "--no-mask")
+
+
+def test_minutiae_that_the_first_release_wrote_are_taken_over(tmp_path):
+    """released_minutiae/ holds what `minutiae` added to that release's run. Never regenerate it."""
+    tests = Path(__file__).parent
+    run = shutil.copytree(tests / "released/0.1.0", tmp_path / "home") / "run"
+    shutil.copytree(tests / "released_minutiae/0.1.0", run, dirs_exist_ok=True)
+    before = rows(run, "minutiae-images.parquet")
+    assert not ridgeseg.extract_minutiae(run).problems()
+    for old, new in zip(before, rows(run, "minutiae-images.parquet"), strict=True):
+        assert set(old) <= set(new) and (old["xyt_path"], old["iso_path"]) == (
+            new["xyt_path"],
+            new["iso_path"],
+        )
+        assert len((run / new["xyt_path"]).read_text().splitlines()) == new["kept"] > 0
