@@ -12,6 +12,7 @@ from review_support import review_command, reviewing
 from ridgeseg.images import png
 from ridgeseg.review import edits, follower
 from ridgeseg.runs.folder import Run
+from ridgeseg.runs.reviews import reviewed_rows
 from support import by_path, correct, outcome, put, read, rows, segment, snapshot, wait_for
 
 pytest_plugins = ["review_support"]
@@ -151,3 +152,25 @@ def test_the_threshold_cuts_the_same_probability_whether_stored_or_not(run, unfo
             client.edit("1_1.png", "threshold", number=240)
         assert (read(own / "masks/1_1.png") == wanted).all()
         assert Image.open(own / "masks/1_1.png").info["dpi"] == pytest.approx((500, 500), abs=0.1)
+
+
+def test_a_mask_that_segment_is_redoing_is_not_taken_for_a_correction(run, unfollowed):
+    with (own := Run(run)).held() as hold:
+        own.save(hold, complete=False)
+    shutil.copy(run / "masks/2_1.png", run / "masks/1_1.png")  # its new row is not in the table yet
+    with reviewing(run) as client:
+        assert "yet to finish" in client.edit("1_1.png", "accept", status=422)["error"]
+        assert client.get("run")["training"]["masks"] == 0 and client.get("run")["notes"]
+    assert reviewed_rows(Run.finished(run)) == []
+
+
+def test_a_correction_of_an_earlier_image_counts_only_once_accepted(run, unfollowed):
+    correct(run / "masks/1_1.png")
+    put(run.parent / "prints/1_1.png", read(run.parent / "prints/2_2.png"))
+    resume(run)
+    assert reviewed_rows(Run.finished(run)) == []
+    with reviewing(run) as client:
+        assert client.names(standing="waiting", flag="outdated-edit") == ["1_1.png"]
+        client.edit("1_1.png", "accept")
+        assert client.names(standing="corrected") == ["1_1.png"]
+    assert [row.path for row in reviewed_rows(Run.finished(run))] == ["1_1.png"]

@@ -63,9 +63,10 @@ def test_the_commands_on_the_page_work_as_pasted(generated, tmp_path, unfollowed
     assert advice["masks"] == 3
     printed = in_shell(f"{advice['train']} && {advice['segment']}", tmp_path)
     assert "Trained on 2 images" in printed and "On 1 held-out" in printed
-    assert [row["model"] for row in rows(tmp_path / "tuned-run")] == ["tuned-run.json"] * 4
-    correct(tmp_path / "tuned-run/masks/dump.png")
-    with reviewing(tmp_path / "tuned-run") as client:  # it finds the model beside the run
+    tuned = tmp_path / shlex.split(advice["compare"])[2]
+    assert [row["model"] for row in rows(tuned)] == [f"{tuned.name}.json"] * 4
+    correct(tuned / "masks/dump.png")
+    with reviewing(tuned, folder / "run") as client:  # it finds the model beside the run
         assert client.edit("dump.raw", "computed")["card"]["standing"] == "waiting"
 
 

@@ -12,12 +12,15 @@ from ridgeseg.review.saving import REVIEW_HOME, UNFOLLOWED
 from ridgeseg.storage.hold import holding
 
 QUIET_SECONDS = 4.0  # without an edit, before a pass begins
+RETRY_SECONDS = 15.0
 REST_PER_PASS = 4  # a pass holds the run, so it is followed by a rest this many times as long
 
 log = logging.getLogger("ridgeseg")
 
 
 class Follower:
+    """A thread that waits for a pause in the edits, and then makes a pass over the run."""
+
     def __init__(self, live: LiveRun) -> None:
         self.live = live
         self.problem: str | None = None  # of the last pass
@@ -51,10 +54,11 @@ class Follower:
         pause, revision = QUIET_SECONDS, self.live.revision
         while not self._stopped.wait(pause):
             is_quiet, pause = revision == self.live.revision, QUIET_SECONDS
-            if is_quiet and self.is_behind:
+            if is_quiet and self.is_behind and self.live.run.info.complete:
                 started = time.monotonic()
                 self._follow()
-                pause = max(pause, REST_PER_PASS * (time.monotonic() - started))
+                least = RETRY_SECONDS if self.problem else QUIET_SECONDS
+                pause = max(least, REST_PER_PASS * (time.monotonic() - started))
             revision = self.live.revision
 
     def _follow(self) -> None:

@@ -6,7 +6,7 @@ import numpy as np
 
 from ridgeseg.arrays import WORKING_DPI, Grey, Mask
 from ridgeseg.minutiae import nist, templates
-from ridgeseg.minutiae.extraction import Names, extract_minutiae
+from ridgeseg.minutiae.extraction import MASKED, update_minutiae
 from ridgeseg.minutiae.masking import find_minutiae
 from ridgeseg.regions import FLAGS, Capture, Region, find_regions, region_mask
 from ridgeseg.runs.folder import Run
@@ -57,7 +57,7 @@ def minutiae(row: Result, grey: Grey, mask: Mask) -> list[MinutiaView]:
     """Finger by finger, as `ridgeseg minutiae` finds them."""
     nist.require_nbis()
     masks = (region_mask(region, mask) for region in _regions(row, grey, mask))
-    found = (find_minutiae(grey, own, row.facts.dpi or WORKING_DPI)[0] for own in masks)
+    found = (find_minutiae(grey, own, row.facts.dpi or WORKING_DPI).minutiae for own in masks)
     return [
         MinutiaView(x, y, angle, templates.KINDS[kind])
         for points in found
@@ -70,5 +70,6 @@ def follow_masks(run: Run) -> None:
     with opened(run.folder.location, None, CorrectionStage.__module__) as open_run:
         if run.folder.stat(REGIONS):
             update_regions(open_run)
-    if run.folder.stat(Names.of(masked=True).points):
-        extract_minutiae(run.folder.location)
+        if run.folder.stat(MASKED.points):
+            nist.require_nbis()
+            update_minutiae(open_run)

@@ -29,9 +29,8 @@ def advise(live: LiveRun) -> Advice:
     reviewed = np.flatnonzero(np.isin(standings, REVIEWED))
     run, method = live.folder.location, live.run.info.settings.get("method")
     # The run's manifest knows where its prints are, which they are, and how each is to be read.
-    prints, new_run = f"{run}/{MANIFEST}", "tuned-run"
-    if live.name.startswith(new_run):
-        new_run = f"{live.name}-2"
+    prints = f"{run}/{MANIFEST}"
+    new_run = f"tuned-{live.name}-{len(reviewed)}"  # a second round must not meet the first one's run
     if method in CLASSIFIERS:
         model, chosen, start = f"{new_run}.json", ["--method", method], []
     else:

@@ -37,6 +37,7 @@ class Trained:
     tables: list[Table]
     failures: list[tuple[str, str]]
     held_out: dict[str, float] = field(default_factory=dict)  # pixel error, "before" and "after"
+    is_reviewed: bool = False  # whether the masks were a run's own, accepted or corrected
 
     def problems(self) -> list[str]:
         lines = [printable(f"Left out: {path}: {cause}") for path, cause in self.failures[:MOST_FAILURES]]
@@ -48,6 +49,8 @@ class Trained:
         note = f"Trained on {self.images} images."
         if not self.held_out:
             note += " No unseen image was held out, so no error is shown."
+        elif self.is_reviewed:
+            note += " An accepted mask flatters the model that made it, which scores no error there."
         return "\n\n".join([*(table.as_text() for table in self.tables), "\n".join([note, *self.problems()])])
 
 
@@ -97,8 +100,9 @@ def train(
     collection, execution = locate(selection), execution or Execution()
     if collection.truth_root is None:
         raise RidgesegError("training needs masks; give --truth")
-    if selection.truth and is_run(open_folder(selection.truth)):
-        collection, plan, changed = plan_reviewed(collection, Run.finished(selection.truth))
+    run = Run.finished(selection.truth) if selection.truth and is_run(open_folder(selection.truth)) else None
+    if run:
+        collection, plan, changed = plan_reviewed(collection, run)
     else:
         plan, changed = [planned for planned in plan_in_memory(collection) if planned.truths], []
     training, held = split(plan, hold_out)
@@ -121,7 +125,9 @@ def train(
         compared["after"] = name, fitted.data
         job = ScoreModels(method, tuple(compared.values()))
         scores, unscored = for_each_print(runner, collection, _files(held, MOST_SCORED_FILES, seed), job)
-    trained = Trained(len(lessons), fitted.tables, [*changed, *failures, *unscored])
+    trained = Trained(
+        len(lessons), fitted.tables, [*changed, *failures, *unscored], is_reviewed=run is not None
+    )
     seen = models.from_bytes(name, fitted.data).trained_on
     unseen = [own for own in scores if own.sha256 not in seen]
     return _with_held_out(trained, list(compared), unseen) if unseen else trained
