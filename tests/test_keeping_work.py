@@ -33,7 +33,8 @@ def test_an_unplugged_disk_loses_nothing(home):
     before = outcome(home / "run")
     (home / "prints/mounted").rename(home / "away")
     summary = segment(home / "prints", home / "run")
-    assert (summary.missing, summary.failed, outcome(home / "run")[1]) == (8, 1, before[1])
+    assert (summary.missing, summary.failed, outcome(home / "run")[1]) == (9, 0, before[1])
+    assert segment(home / "run/manifest.parquet", home / "run").missing == 9
     (home / "away").rename(home / "prints/mounted")
     segment(home / "prints", home / "run")
     assert outcome(home / "run") == before

@@ -151,3 +151,20 @@ def test_a_manifest_can_pick_one_record(sample, tmp_path):
     segment(tmp_path / "one.parquet", tmp_path / "run")
     assert [row["mask_path"] for row in rows(tmp_path / "run")] == ["masks/card.eft/2.png"]
     assert np.shape(read(tmp_path / "run/masks/card.eft/2.png")) == (300, 320)
+
+
+def test_the_plan_is_written_before_any_print_is_segmented(home):
+    def interrupt(image):
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        segment(home / "prints", home / "run", home / "truth", method=interrupt)
+    planned = rows(home / "run", "manifest.parquet")
+    assert [(row["finger"], row["truth_path"], row["sha256"]) for row in planned[:2]] == [
+        (1, "1_1.png", None),
+        (1, "1_2.png", None),
+    ]
+    segment(home / "run/manifest.parquet", home / "from the plan")
+    segment(home / "prints", home / "direct", home / "truth")
+    for first, second in zip(rows(home / "from the plan"), rows(home / "direct"), strict=True):
+        assert all(first[name] == second[name] for name in ("dpi_source", "latent_source", "iou", "database"))

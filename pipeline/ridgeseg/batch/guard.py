@@ -1,5 +1,6 @@
 """Sees that an image which crashes, hangs or outgrows its worker process fails alone."""
 
+import re
 import sys
 import traceback
 from collections import Counter
@@ -14,6 +15,7 @@ from ridgeseg.errors import BadImage, CannotWrite, RidgesegError
 Value = TypeVar("Value")
 
 BYTES_PER_PIXEL = 40  # at the worst, while a 16-bit colour image is decoded
+OUT_OF_MEMORY = re.compile("Insufficient memory|Failed to allocate|bad_alloc")  # OpenCV, onnxruntime
 MOST_DEATHS = 3  # of one task's worker, with no image to blame
 
 
@@ -62,7 +64,7 @@ def cause_of(error: Exception, path: str) -> str:
     """Why one image failed, for its row and the log. Errors that concern the whole run are raised again."""
     if isinstance(error, CannotWrite | NeedsRoom):
         raise error
-    if isinstance(error, MemoryError) or "Insufficient memory" in str(error):  # the latter is OpenCV's
+    if isinstance(error, MemoryError) or OUT_OF_MEMORY.search(str(error)):
         cause = "there is not enough memory for this image"
     else:
         cause = str(error) if isinstance(error, BadImage) else f"{type(error).__name__}: {error}"

@@ -46,6 +46,12 @@ def reconcile(job: Job, partition: Partition, shards: int) -> Reconciled:
     stage, folder = job.stage, job.hold.folder
     inputs = by_file(folder, partition.inputs, partition.span, stage.input_type)
     earlier = by_file(folder, partition.stored, partition.span, stage.ledger.row_type)
+    if not job.prune:  # a file that is listed but out of reach is as missing as one that is not listed
+        inputs = {
+            path: own
+            for path, own in inputs.items()
+            if not (_holds_results(earlier.get(path, [])) and stage.is_absent(own))
+        }
     errands = [Errand(path, own, earlier.pop(path, []), stage.stamp(own)) for path, own in inputs.items()]
 
     def is_done(errand: Errand) -> bool:
@@ -73,6 +79,10 @@ def reconcile(job: Job, partition: Partition, shards: int) -> Reconciled:
     )
 
 
+def _holds_results(rows: list[Row]) -> bool:
+    return any(row.status == OK for row in rows)
+
+
 def _is_sound(folder: Folder, output: Output) -> bool:
     try:
         return digest_of_file(folder.read(output.name)) == (output.edit_digest or output.digest)
@@ -84,7 +94,7 @@ def _settle_absent(job: Job, absent: dict[str, list[Row]]) -> Changes:
     """Rows whose file is not in the input stay, marked as missing, unless they hold no work or are pruned."""
     missing, dropped = [], []
     for path, rows in absent.items():
-        holds_work = any(row.status == OK or row.leftovers for row in rows)
+        holds_work = _holds_results(rows) or any(row.leftovers for row in rows)
         if job.prune or not holds_work or not job.stage.keeps_missing:
             dropped += rows
         elif not all(row.missing for row in rows):

@@ -71,6 +71,10 @@ class Stage(ABC, Generic[Input, RowType]):
         """For whatever a stamp cannot show."""
         return True
 
+    def is_absent(self, inputs: Sequence[Input]) -> bool:
+        """Whether the input names a file that is not there, as a manifest or a link may."""
+        return False
+
     def prepare(self, first: Sequence[Input]) -> None:
         """Load what every file needs, so that it counts towards no image's time."""
 

@@ -146,7 +146,10 @@ def evaluate(
 def train(
     input: o.Input,
     out: Annotated[str, Option(metavar="FILE", help="The model file: ONNX for blocknet, otherwise JSON.")],
-    truth: o.Truth = None,
+    truth: Annotated[
+        str | None,
+        Option(metavar="DIR|RUN", help="Masks to learn from; of a run, those accepted or corrected."),
+    ] = None,
     method: Annotated[str, Option(metavar="NAME", help="blocknet, linear or pixel.")] = "blocknet",
     model: Annotated[
         str | None, Option(metavar="START", help="The model to fine-tune, or to compare with.")

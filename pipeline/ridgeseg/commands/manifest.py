@@ -1,16 +1,14 @@
 """`manifest`: a collection's prints as a Parquet file, to edit and feed back."""
 
 import shutil
-from contextlib import suppress
 
 from ridgeseg.batch.execution import Execution
 from ridgeseg.batch.graph import run_stage
 from ridgeseg.batch.listing import list_collection
-from ridgeseg.batch.partitions import parquet_file
 from ridgeseg.catalog.selection import Selection, locate
 from ridgeseg.errors import RidgesegError
 from ridgeseg.evaluation.summary import Summary
-from ridgeseg.runs.manifest_file import is_untouched
+from ridgeseg.runs.manifest_file import is_untouched, predates_seals
 from ridgeseg.stages.manifest import ManifestStage, home_of, ledger_of
 from ridgeseg.storage import Folder, Location, open_parent
 from ridgeseg.storage.hold import holding
@@ -54,13 +52,8 @@ def _check_replaceable(holder: Folder, name: str) -> bool:
     if holder.stat(name):
         if is_untouched(holder, name):
             return False
-        with suppress(RidgesegError), parquet_file(holder, name) as file:
-            is_by_pyarrow = "arrow" in file.metadata.created_by and not file.schema_arrow.metadata
-            is_unsealed_format = (
-                "root_absolute" in file.schema_arrow.names and "dpi_written" not in file.schema_arrow.names
-            )
-            if is_by_pyarrow and is_unsealed_format and not holder.exists(f"{name}.old"):
-                return True
+        if predates_seals(holder, name) and not holder.exists(f"{name}.old"):
+            return True
     raise RidgesegError(
         f"{holder.location}/{name} has been edited, or is not a manifest that ridgeseg wrote; "
         "choose another --out"

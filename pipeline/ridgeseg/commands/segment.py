@@ -11,7 +11,7 @@ from ridgeseg.analysis.recipe import Recipe
 from ridgeseg.batch.execution import Execution
 from ridgeseg.batch.graph import run_stage
 from ridgeseg.batch.listing import list_collection
-from ridgeseg.catalog.layout import is_run
+from ridgeseg.catalog.layout import MANIFEST, is_run
 from ridgeseg.catalog.places import Whereabouts
 from ridgeseg.catalog.selection import Collection, Selection, check_foreground, locate, masks_folder
 from ridgeseg.columns import digest_of
@@ -21,6 +21,7 @@ from ridgeseg.evaluation.statistics import EXTERNAL
 from ridgeseg.evaluation.summary import Summary
 from ridgeseg.runs import admission
 from ridgeseg.runs.folder import FORMAT_VERSION, Run
+from ridgeseg.runs.manifest_file import Places, write_plan
 from ridgeseg.runs.prune import is_our_page
 from ridgeseg.runs.results import LEDGER
 from ridgeseg.runs.versions import code_digest, versions
@@ -156,6 +157,10 @@ def _fill(
         # Nothing can refuse the command now, and nothing has changed so far.
         truth_root = collection.truth_root or run.find_truth_root()
         _record_start(run, hold, collection, truth_root, settings | given, pictures, verified_ns)
+        if not run.folder.stat(MANIFEST):
+            runner.call(
+                write_plan, hold, MANIFEST, plan.chunks, Places.of(collection.root, truth_root, run.folder)
+            )
         had_report = prune and is_our_page(run.folder, REPORT)
         finishing = Finishing(truth_root, pictures, inherits_truth=collection.truth_root is None)
         stage = make_stage(collection, dict(plan.skipped), verified_ns, finishing)

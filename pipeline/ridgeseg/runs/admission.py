@@ -13,7 +13,7 @@ from ridgeseg.catalog.plan import Planned, real_name
 from ridgeseg.catalog.selection import Collection
 from ridgeseg.errors import RidgesegError
 from ridgeseg.runs.folder import Run
-from ridgeseg.runs.manifest_file import is_untouched
+from ridgeseg.runs.manifest_file import is_untouched, predates_seals
 from ridgeseg.runs.results import Result
 from ridgeseg.storage import Folder
 
@@ -55,8 +55,7 @@ def check_settings(run: Run, settings: dict[str, Any], pictures: tuple[str, ...]
 
 def check_plan(run: Run, collection: Collection, plan: Plan, prune: bool) -> bool:
     """In a worker: compare the plan with the run. Returns whether files' times can be trusted."""
-    if run.info.format_version > 1:  # before that, an edit left no trace
-        _check_manifest_not_edited(run.folder, collection)
+    _check_manifest_not_edited(run.folder, collection)
     if not collection.is_whole_folder and not (prune and collection.manifest and not collection.include):
         _check_not_narrower(run.folder, collection, plan)
     shared = list(itertools.islice(_shared_files(run.folder, plan), WITNESSES))
@@ -118,7 +117,9 @@ def _check_not_narrower(folder: Folder, collection: Collection, plan: Plan) -> N
 def _check_manifest_not_edited(folder: Folder, collection: Collection) -> None:
     given = collection.manifest
     is_the_input = given is not None and given.name == MANIFEST and folder.name_of(given.holder) == ""
-    if not is_the_input and folder.stat(MANIFEST) and not is_untouched(folder, MANIFEST):
+    if is_the_input or not folder.stat(MANIFEST):
+        return
+    if not is_untouched(folder, MANIFEST) and not predates_seals(folder, MANIFEST):
         raise RidgesegError(
             f"{folder.location}/{MANIFEST} has been edited, and this command would write over it; "
             "give it as the input to have it obeyed, or move it away"

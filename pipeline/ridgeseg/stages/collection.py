@@ -49,6 +49,9 @@ class CollectionStage(Stage[Planned, Result]):
     def stamp(self, inputs: Sequence[Planned]) -> int:
         return digest_of(self.key, *map(_what_decides, inputs))
 
+    def is_absent(self, inputs: Sequence[Planned]) -> bool:
+        return (inputs[0].size, inputs[0].mtime_ns) == (0, 0) and not inputs[0].lacks_mask
+
     def prepare(self, first: Sequence[Planned]) -> None:
         import_readers([first[0].name, *(truth.name for truth in first[0].truths)])
 

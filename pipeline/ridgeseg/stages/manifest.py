@@ -7,10 +7,9 @@ import ridgeseg
 from ridgeseg.batch.ledger import Ledger
 from ridgeseg.batch.outbox import Outbox
 from ridgeseg.batch.stage import Totals
-from ridgeseg.catalog.places import Whereabouts
-from ridgeseg.columns import digest_of, schema_of
+from ridgeseg.columns import digest_of
 from ridgeseg.evaluation.summary import Summary
-from ridgeseg.runs.manifest_file import write_manifest_file
+from ridgeseg.runs.manifest_file import Places, write_manifest_file
 from ridgeseg.runs.results import Result, Score
 from ridgeseg.stages.collection import CollectionStage, summary_of
 from ridgeseg.stages.prints import Print, mask_target, read_truth
@@ -48,11 +47,9 @@ class ManifestStage(CollectionStage):
         return row.failed(truth.error) if truth.error else row
 
     def conclude(self, hold: Hold, totals: Totals) -> Summary:
-        root, truth = (
-            Whereabouts.of(own, hold.folder) for own in (self.collection.root, self.collection.truth_root)
-        )
+        places = Places.of(self.collection.root, self.collection.truth_root, hold.folder)
         summary = summary_of(hold.folder, self.ledger.table, self.skipped, totals._replace(pruned=0))
         if summary.images:
-            write_manifest_file(hold, self.name, self.ledger.table, schema_of(Result), root, truth)
+            write_manifest_file(hold, self.name, self.ledger.table, places)
         hold.remove([self.ledger.table])
         return replace(summary, tables=[])

@@ -13,12 +13,11 @@ from ridgeseg.batch.outbox import Outbox, State
 from ridgeseg.batch.rows import OK, digest_of_file
 from ridgeseg.batch.stage import PrintKey, Totals
 from ridgeseg.catalog.layout import MANIFEST, MASKS, RESULTS
-from ridgeseg.catalog.places import Whereabouts
-from ridgeseg.columns import digest_of, schema_of
+from ridgeseg.columns import digest_of
 from ridgeseg.evaluation.summary import Summary
 from ridgeseg.images import png
 from ridgeseg.images.record import Pixels
-from ridgeseg.runs.manifest_file import write_manifest_file
+from ridgeseg.runs.manifest_file import Places, write_manifest_file
 from ridgeseg.runs.prune import forget_prints
 from ridgeseg.runs.results import LEDGER, Result, Times
 from ridgeseg.stages.collection import CollectionStage, summary_of
@@ -169,8 +168,6 @@ class MaskStage(CollectionStage):
         forget_prints(hold, pruned)
 
     def conclude(self, hold: Hold, totals: Totals) -> Summary:
-        root, truth = (
-            Whereabouts.of(own, hold.folder) for own in (self.collection.root, self.finishing.truth_root)
-        )
-        write_manifest_file(hold, MANIFEST, RESULTS, schema_of(Result), root, truth)
+        places = Places.of(self.collection.root, self.finishing.truth_root, hold.folder)
+        write_manifest_file(hold, MANIFEST, RESULTS, places)
         return summary_of(hold.folder, RESULTS, self.skipped, totals)
