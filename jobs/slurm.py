@@ -22,6 +22,8 @@ from contextlib import contextmanager
 
 import dask
 from dask_jobqueue import SLURMCluster
+from dask_jobqueue.slurm import SLURMJob
+from distributed import Status
 
 import ridgeseg
 
@@ -41,17 +43,31 @@ def options() -> argparse.Namespace:
     return parser.parse_args()
 
 
-def submit(cluster: SLURMCluster, jobs: int) -> None:
-    """`scale` alone works in the background, where a refusal would go unseen."""
+class Job(SLURMJob):
+    """Remembers why sbatch refused it. Raised in the background, that would go unseen."""
 
+    refusal: Exception | None = None
+
+    async def start(self) -> None:
+        try:
+            await super().start()
+        except (RuntimeError, OSError, ValueError) as error:
+            self.refusal, self.status = error, Status.running  # Dask accepts no other status here
+
+    async def close(self) -> None:
+        await super().close()
+        self.status = Status.closed  # dask-jobqueue does not say so, and Dask checks
+
+
+def submit(cluster: SLURMCluster, jobs: int) -> None:
     async def scale() -> None:
         cluster.scale(jobs=jobs)
         await cluster
 
-    try:
-        cluster.sync(scale)
-    except (RuntimeError, OSError, ValueError) as error:
-        raise ridgeseg.RidgesegError(f"sbatch did not take the jobs: {error}") from error
+    cluster.sync(scale)
+    for job in cluster.workers.values():
+        if job.refusal:
+            raise ridgeseg.RidgesegError(f"sbatch did not take the jobs: {job.refusal}")
 
 
 def has_jobs(cluster: SLURMCluster) -> bool:
@@ -97,6 +113,7 @@ def while_jobs_last(cluster: SLURMCluster) -> Iterator[None]:
 def main() -> int:
     given = options()
     with SLURMCluster(
+        job_cls=Job,
         queue=given.queue,
         cores=given.cores,
         processes=1,  # each Dask thread runs a worker process of ridgeseg's own

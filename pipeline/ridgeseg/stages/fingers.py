@@ -79,7 +79,7 @@ class OpenPrint:
         data = self.run.read_if_there(name) if name else None
         if not name or data is None or digest_of_file(data) != digest:
             raise BadImage("its mask is missing or unusable; run segment again")
-        return stored_mask(data, name, mask_target(self.facts, self.record)._replace(record=None))
+        return stored_mask(data, name, mask_target(self.facts, self.record))
 
 
 @dataclass(frozen=True)
