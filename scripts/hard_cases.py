@@ -91,6 +91,20 @@ def with_a_ghost(segment: Segmenter, image: Grey, mask: Mask) -> tuple[Mask, Mas
     return segment(as_grey(page - 0.2 * ink * ~expected)), expected
 
 
+def wavy_lines(size: tuple[int, int]) -> Grey:
+    """Security printing, as ink from 0 to 255."""
+    sheet, along = Image.new("L", (2 * size[1], 2 * size[0])), np.arange(0, 2 * size[1] + 8, 8)
+    for top in range(-60, 2 * size[0] + 60, 21):
+        line = np.column_stack([along, top + 40 * np.sin(along / 95 + top / 400)])
+        ImageDraw.Draw(sheet).line(line.ravel().tolist(), 255, 5)
+    return np.asarray(sheet.reduce(2))
+
+
+def on_security_printing(segment: Segmenter, image: Grey, mask: Mask) -> tuple[Mask, Mask]:
+    page = np.pad(image, 150, constant_values=paper(image, mask))
+    return segment(as_grey(page * (1 - 0.15 / 255 * wavy_lines(page.shape)))), np.pad(mask, 150)
+
+
 CHANGES: dict[str, Change] = {
     "inverted": partial(toned, lambda grey: 255 - grey),
     "low contrast (30 %)": partial(toned, lambda grey: 100 + 0.3 * grey),
@@ -103,6 +117,7 @@ CHANGES: dict[str, Change] = {
     "on a large white page": partial(padded, 500, 255),
     "black frame": partial(padded, 20, 0),
     "ruled card with text and handwriting": on_a_card,
+    "on security printing": on_security_printing,
     "two prints": partial(in_a_row, (1, 1)),
     "four prints": partial(in_a_row, (1, 1, 1, 1)),
     "a separate pale print": partial(in_a_row, (1, 0.35)),
@@ -110,6 +125,40 @@ CHANGES: dict[str, Change] = {
     "pale patch": partial(damaged, False),
     "touching ghost": with_a_ghost,
 }
+
+
+def _page_of_text(size: tuple[int, int], height: int) -> Grey:
+    page, words = Image.new("L", size[::-1], 225), ["the", "of", "print", "in", "card", "a", "with", "index"]
+    rng = np.random.default_rng(0)
+    for top in range(10, size[0] - 10, height + 1):
+        line = " ".join(rng.choice(words, size[1] // height))
+        ImageDraw.Draw(page).text((10, top), line, 60, ImageFont.load_default(height))
+    return cv2.GaussianBlur(np.asarray(page), (0, 0), 0.7)
+
+
+def _hair(size: tuple[int, int]) -> Grey:
+    """Strands combed round a distant crown."""
+    sheet, rng = Image.new("L", (2 * size[1], 2 * size[0]), 50), np.random.default_rng(0)
+    for _ in range(6 * max(size)):
+        radius, start = max(size) * rng.uniform(1, 4.5), rng.uniform(0, 70)
+        x, y = rng.normal(-max(size), 25, 2)
+        box = (x - radius, y - radius, x + radius, y + radius)
+        ImageDraw.Draw(sheet).arc(box, start, start + 25, int(rng.integers(20, 230)), int(rng.integers(2, 6)))
+    return np.asarray(sheet.reduce(2))
+
+
+def lookalikes(size: tuple[int, int]) -> dict[str, Grey]:
+    """Pictures without a print whose lines are about as far apart as ridges."""
+    y, x = np.indices(size)
+    noise = np.random.default_rng(0).normal(0, 6, size)
+    return {
+        "security printing": as_grey(230 - 0.35 * wavy_lines(size)),
+        "small print": _page_of_text(size, 10),
+        "a paragraph": np.pad(_page_of_text((size[0] - 120, size[1] - 120), 11), 60, constant_values=225),
+        "plain cloth": as_grey(140 + 45 * np.sin(x / 1.5) * np.sin(y / 1.5) + noise),
+        "twill": as_grey(120 + 35 * np.sin((x + y) / 2.1) + 20 * np.sin(x / 0.7) + noise),
+        "hair": _hair(size),
+    }
 
 
 def blanks(size: tuple[int, int]) -> dict[str, Grey]:

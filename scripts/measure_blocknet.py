@@ -1,71 +1,73 @@
-"""Accuracy of every method on fingers 104 and 108, and blocknet's steadiness and confidence.
+"""The general network's accuracy, confidence and steadiness on prints that it was not trained on.
 
-python scripts/measure_blocknet.py DATA [--model FILE] [--pictures FOLDER]
+python scripts/measure_blocknet.py DATA [--model FILE] [--pictures FOLDER] [--accuracy-only]
 """
 
 import argparse
-import json
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 import ridgeseg
-from fvc_data import DATABASES, Print, by_database, load_fvc, show
-from hard_cases import CHANGES, blanks
-from ridgeseg import models, pictures
-from ridgeseg.analysis.recipe import Claims, Recipe, Resolution
-from ridgeseg.analysis.segmenting import segment_pixels
-from ridgeseg.arrays import as_mask
-from ridgeseg.images.record import Pixels
+from fvc_data import Print, by_database, load_for_measuring, load_fvc, load_neurotechnology, show
+from hard_cases import CHANGES, blanks, lookalikes
+from ridgeseg import pictures
+from ridgeseg.api import analyse, score
+from ridgeseg.arrays import WORKING_DPI, Mask, as_mask
 from ridgeseg.images.resolution import to_working
+from ridgeseg.methods.outline import outlines
+
+RAGGED = 1.1  # an outline's length over that of its convex hull
+GOOD_IOU = 0.95
 
 
-def accuracy(prints: list[Print], model: str | None) -> None:
-    own = {"model": "own"}
-    columns = {
-        "blocknet": {"model": model},
-        "linear": own | {"method": "linear"},
-        "linear, raw": own | {"method": "linear", "postprocess": False},
-        "linear, general": {"method": "linear"},
-        "pixel": own | {"method": "pixel"},
-        "mcmc": {"method": "mcmc"},
-        "mcmc-ga": {"method": "mcmc-ga"},
-        "starting curve": {"method": "mcmc", "parameters": {"iterations": 0}},
-    }
-    results = {}
-    for name, options in list(columns.items())[: 1 if model else None]:
-        chosen = [
-            options | {"model": models.name_for(p.database)} if options.get("model") == "own" else options
-            for p in prints
-        ]
-        errors = (
-            100 * p.disagreement(ridgeseg.segment(p.image, dpi=p.dpi, **o))
-            for p, o in zip(prints, chosen, strict=True)
-        )
-        results[name] = by_database(prints, errors)
-    rows = ([database, *(found[database] for found in results.values())] for database in (*DATABASES, "mean"))
-    show("Disagreement with SUFS (model-labelled), % of pixels", ["database", *results], rows)
+class Scored(NamedTuple):
+    error: float  # per cent of pixels
+    iou: float
+    ragged: bool
+    confidence: float
+    flagged: bool
 
 
-def confidence(prints: list[Print], model: str | None) -> None:
-    outcomes = [
-        segment_pixels(
-            Pixels(p.image), Claims(Resolution(p.dpi, "option")), Recipe.checked("blocknet", model)
-        )
-        for p in prints
-    ]
-    errors = np.array([p.disagreement(o.mask) for p, o in zip(prints, outcomes, strict=True)])
-    worst = set(np.argsort(-errors)[: round(len(prints) / 20)])
-    doubted = set(np.argsort([o.decision.confidence for o in outcomes])[: round(len(prints) / 10)])
-    print(
-        f"\nThe {len(doubted)} least confident images hold {len(worst & doubted)} of the {len(worst)} worst."
+def is_ragged(mask: Mask) -> bool:
+    outline = max(outlines(mask), key=cv2.contourArea, default=None)
+    return outline is None or cv2.arcLength(outline, True) > RAGGED * cv2.arcLength(
+        cv2.convexHull(outline), True
     )
 
 
-def steadiness(prints: list[Print], model: str | None, folder: Path | None) -> None:
-    segment = partial(ridgeseg.segment, model=model)
+def scored(item: Print, model: str) -> Scored:
+    found = analyse(item.image, model=model, dpi=item.dpi)
+    iou, ragged = score(found.mask, item.reference)["iou"], is_ragged(as_mask(found.mask))
+    return Scored(100 * item.disagreement(found.mask), iou, ragged, found.confidence, bool(found.flags))
+
+
+def summary(results: list[Scored]) -> list[object]:
+    error, iou, ragged, confidence, flagged = map(np.array, zip(*results, strict=True))
+    worst = set(np.argsort(-error)[: round(len(results) / 20)])
+    doubted = set(np.argsort(confidence)[: round(len(results) / 10)])
+    return [
+        *(len(results), error.mean(), np.median(error), ragged.sum()),
+        *(f"{iou.mean():.3f}", f"{confidence.mean():.3f}", f"{len(worst & doubted)} of {len(worst)}"),
+        f"{flagged[iou >= GOOD_IOU].sum()} of {np.sum(iou >= GOOD_IOU)}",
+    ]
+
+
+def accuracy(sets: dict[str, list[Print]], model: str) -> None:
+    results = {name: [scored(item, model) for item in prints] for name, prints in sets.items()}
+    means = by_database(sets["FVC"], (result.error for result in results["FVC"]))
+    show("Disagreement with SUFS (model-labelled), % of pixels", ["database", "blocknet"], means.items())
+    results["all"] = [result for found in results.values() for result in found]
+    header = ["set", "images", "mean %", "median %", "ragged", "IoU", "confidence"]
+    header += ["worst twentieth in the least confident tenth", "good masks flagged"]
+    show("Every set", header, ([name, *summary(found)] for name, found in results.items()))
+
+
+def steadiness(prints: list[Print], model: str, folder: Path | None) -> None:
+    segment = partial(ridgeseg.segment, model=model, dpi=WORKING_DPI)
     images = [to_working(p.image, p.dpi) for p in prints]
     plain = [segment(image) for image in images]
     rows = []
@@ -85,25 +87,26 @@ def steadiness(prints: list[Print], model: str | None, folder: Path | None) -> N
 
             change(draw, images[worst], plain[worst])
     show("Pixels moved, % of the print", ["change", "mean", "median", "worst", "worst image"], rows)
-    left = {
-        name: max(int(segment(blanks(size)[name]).sum()) for size in ((300, 300), (768, 800)))
-        for name in blanks((300, 300))
-    }
-    print("\nForeground pixels in images without a print:", json.dumps(left))
+    small, large = (blanks(size) | lookalikes(size) for size in ((300, 300), (768, 800)))
+    kept = ([name, *(100 * segment(made[name]).mean() for made in (small, large))] for name in small)
+    show("Foreground in images without a print, %", ["image", "300x300", "800x768"], kept)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--model", help="measure this blocknet model alone")
+    parser.add_argument("--model", default="general")
     parser.add_argument("--pictures", type=Path, help="an existing folder for each change's worst case")
     parser.add_argument("--accuracy-only", action="store_true")
     given = parser.parse_args()
-    prints = load_fvc(given.data, held_out=True)
-    accuracy(prints, given.model)
+    sets = {
+        "FVC": load_fvc(given.data, held_out=True),
+        "Neurotechnology": load_neurotechnology(given.data, held_out=True),
+        "ink": load_for_measuring(given.data, "ink", "ink-reference"),
+    }
+    accuracy(sets, given.model)
     if not given.accuracy_only:
-        confidence(prints, given.model)
-        steadiness(prints, given.model, given.pictures)
+        steadiness(sets["FVC"], given.model, given.pictures)
 
 
 if __name__ == "__main__":

@@ -2,61 +2,66 @@
 
     python scripts/train_models.py DATA classifiers|general|latent [--leave-out FVC2002/DB3 --out FILE]
 
-DATA holds fvc/, fvc-reference/ and formats/. Fingers 104 and 108 are never trained on. A network
-takes about 80 minutes of one core, and resumes from a checkpoint beside its output.
+docs/accuracy.md lays out DATA. FVC fingers 104 and 108, and Neurotechnology persons 022 and 076, are
+never trained on. A network takes about an hour of one core, logs its steps and loss, and resumes from
+a checkpoint beside its output.
 """
 
 import argparse
 import hashlib
 import json
+import logging
+import math
 from pathlib import Path
 
 import cv2
 import numpy as np
 
 import ridgeseg
-from fvc_data import DATABASES, HELD_OUT, load_fvc
+import train_classifiers
+from fvc_data import DATABASES, Print, load_fvc, load_neurotechnology
 from ridgeseg import models
-from ridgeseg.arrays import Grey, Mask
+from ridgeseg.arrays import WORKING_DPI
 from ridgeseg.images.resolution import resize_mask, to_working
 from ridgeseg.methods.model import describe_model
-from ridgeseg.synthetic.fields import blur
+from ridgeseg.methods.outline import outlines
 
-PUBLISHED = {  # Chen et al. 2004, Table 5
-    "paper-db1": [3.723, -0.389, 0.071, -12.6],
-    "paper-db2": [2.342, -0.793, 0.046, -11.9],
-    "paper-db3": [1.152, -0.433, 0.067, -24.0],
-    "paper-db4": [5.701, -0.263, 0.036, -10.5],
-}
-CARD = "ansi-nist/type-4-tpcard.an2"
-ROLLED_WSQ = ["wsq/75/cmp00001.wsq", *(f"wsq/not_7_9/cmp000{n}.wsq" for n in ("09", "13", "14", "16"))]
-STEPS = {"general": 70_000, "latent": 30_800}
-ROLLED_SIDE, ROLLED_REPEATS = 360, 16
+STEPS = {"general": 44_000, "latent": 8_000}
+# The general network is then fine-tuned on the same prints, as it will run: batch norms folded, in float32.
+POLISHING_SHARE = 0.16
+FACTS = {"general": {}, "latent": {"views": 2, "one_patch": True}}
+# Model-labelled: SUFS's masks of NIST's inked reference prints, without the writing that it kept.
+INK_OUTLINES = Path(__file__).with_name("ink_outlines.json")
+INK_REPEATS = 5  # there are few inked prints, and each is large
+LEAST_SOLIDITY = 0.98
 
 
-def classifiers(data: Path) -> None:
-    for name, weights in PUBLISHED.items():
-        description = describe_model(
-            "linear", (), weights=weights, dense_clusters=False, native_resolution=True
+def load_ink(data: Path) -> list[Print]:
+    prints = []
+    for entry in json.loads(INK_OUTLINES.read_text()):
+        file = data / entry["file"]
+        image = ridgeseg.read_images(file)[entry["record"]][0]
+        polygons = [np.array(outline, np.int32).reshape(-1, 2) for outline in entry["outlines"]]
+        prints.append(
+            Print("ink", file, image, cv2.fillPoly(np.zeros_like(image), polygons, 255), WORKING_DPI)
         )
-        (models.FOLDER / "linear" / f"{name}.json").write_text(json.dumps(description, indent=1) + "\n")
-    for method in ("linear", "pixel"):
-        for database in (*DATABASES, None):
-            selection = ridgeseg.Selection(
-                data / "fvc", data / "fvc-reference", include=database and f"{database}_*"
-            )
-            out = models.FOLDER / method / f"{models.name_for(database or models.GENERAL)}.json"
-            trained = ridgeseg.train(selection, out, method, hold_out=",".join(map(str, HELD_OUT)))
-            print(method, out.stem, f"held-out disagreement {trained.held_out['after']:.2%}")
+    return prints
 
 
-def middle_of_rolled(image: Grey) -> tuple[Grey, Mask]:
-    """The square most densely ridged. It is all print, so it needs no label."""
-    grey, side = image.astype(np.float32), ROLLED_SIDE
-    ridged = (blur(np.abs(grey - blur(grey, 3)), 8) > 6).astype(np.float32)
-    share = cv2.boxFilter(ridged, -1, (side, side), anchor=(0, 0), borderType=cv2.BORDER_CONSTANT)
-    x, y = cv2.minMaxLoc(blur(share, 12)[: len(grey) - side + 1, : grey.shape[1] - side + 1])[3]
-    return image[y : y + side, x : x + side].copy(), np.full((side, side), 255, np.uint8)
+def cleanly_labelled(item: Print) -> bool:
+    """Whether the reference is one convex piece. Where SUFS kept a ghost or dirt, it is not."""
+    hull = cv2.convexHull(np.vstack(outlines(item.reference)))
+    return cv2.countNonZero(item.reference) > LEAST_SOLIDITY * cv2.contourArea(hull)
+
+
+def training_prints(data: Path, name: str, leave_out: list[str]) -> list[Print]:
+    fvc = [p for p in load_fvc(data, held_out=False) if p.database not in leave_out]
+    others = [p for p in load_neurotechnology(data, held_out=False) if cleanly_labelled(p)]
+    if name == "latent":  # composites borrow ridges, and those of every DB4 are synthetic
+        fvc = [p for p in fvc if not p.database.endswith("DB4")]
+    else:  # two sensors must not outweigh the other twelve
+        others = others[::4]
+    return fvc + others + load_ink(data) * INK_REPEATS
 
 
 def network(data: Path, name: str, steps: int, leave_out: list[str], out: Path) -> None:
@@ -65,24 +70,22 @@ def network(data: Path, name: str, steps: int, leave_out: list[str], out: Path) 
     from ridgeseg.training.blocknet import fit_network
     from ridgeseg.training.network import to_onnx
 
-    torch.set_num_threads(1)
+    torch.set_num_threads(1)  # the network is too small to share out; other cores draw scenes
     cv2.setNumThreads(1)
-    latent = name == "latent"
-    prints = [p for p in load_fvc(data, held_out=False) if p.database not in leave_out]
-    files = [data / "formats" / file for file in (CARD, *ROLLED_WSQ * latent)]
-    rolled = [middle_of_rolled(image) for file in files for image, _ in ridgeseg.read_images(file)[:10]]
+    prints = training_prints(data, name, leave_out)
     examples = [(image := to_working(p.image, p.dpi), resize_mask(p.reference, image.shape)) for p in prints]
-    examples += rolled * (ROLLED_REPEATS if latent else 1)
-
-    def log(step: int, loss: float) -> None:
-        if step % 500 == 0:
-            print(f"step {step} of {steps}, loss {loss:.4f}", flush=True)
-
-    checkpoint = out.with_name(f".{out.stem}.checkpoint")
-    fitted = fit_network(examples, None, steps, 0, log, composites=latent, checkpoint=checkpoint)
-    hashes = [hashlib.sha256(file.read_bytes()).hexdigest() for file in (*(p.file for p in prints), *files)]
-    facts = {"views": 4, "one_patch": True} if latent else {}
-    out.write_bytes(to_onnx(fitted, describe_model("blocknet", hashes, steps=steps, **facts)))
+    hashes = [hashlib.sha256(p.file.read_bytes()).hexdigest() for p in prints]
+    checkpoint, rough = (out.with_name(f".{out.stem}.{suffix}") for suffix in ("checkpoint", "rough"))
+    if not rough.exists():
+        fitted = fit_network(examples, None, steps, 0, composites=name == "latent", checkpoint=checkpoint)
+        rough.write_bytes(to_onnx(fitted, describe_model("blocknet", hashes, steps=steps, **FACTS[name])))
+    if name == "general":
+        more = math.ceil(POLISHING_SHARE * steps)
+        fitted = fit_network(examples, models.load("blocknet", rough), more, 1, checkpoint=checkpoint)
+        out.write_bytes(to_onnx(fitted, describe_model("blocknet", hashes, steps=steps + more)))
+        rough.unlink()
+    else:
+        rough.replace(out)
 
 
 def main() -> None:
@@ -93,8 +96,9 @@ def main() -> None:
     parser.add_argument("--leave-out", nargs="*", default=[], choices=DATABASES, metavar="DATABASE")
     parser.add_argument("--out", type=Path, help="by default the shipped file")
     given = parser.parse_args()
+    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(message)s")
     if given.which == "classifiers":
-        classifiers(given.data)
+        train_classifiers.main(given.data)
     elif given.leave_out and not given.out:
         parser.error("--leave-out needs --out")
     else:

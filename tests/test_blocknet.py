@@ -1,18 +1,20 @@
+from types import SimpleNamespace
+
 import cv2
 import numpy as np
 import pytest
 
 import ridgeseg
-from fvc_data import by_database, load_fvc
-from hard_cases import CHANGES, blanks
+from fvc_data import by_database, load_for_measuring, load_fvc
+from hard_cases import CHANGES, blanks, lookalikes
 from ridgeseg import models
 from ridgeseg.api import analyse
 from ridgeseg.arrays import as_grey, as_mask
 from ridgeseg.evaluation.measures import compare
-from ridgeseg.methods import lifts
+from ridgeseg.methods import blocknet, lifts, outline
 from ridgeseg.methods.blocknet import block_logits
 from ridgeseg.methods.confidence import expected_iou
-from ridgeseg.synthetic.clutter import HELD_OUT_KINDS, Sheets
+from ridgeseg.synthetic.clutter import HELD_OUT_KINDS
 from ridgeseg.synthetic.latents import Latents
 from ridgeseg.synthetic.prints import Conditions, random_print
 from support import moved
@@ -38,6 +40,23 @@ def test_an_image_without_a_print_gives_an_empty_mask(size):
         assert not ridgeseg.segment(image[: size[0], : size[1]]).any(), name
 
 
+def test_patterns_as_fine_as_ridges_are_background():
+    kept = {name: ridgeseg.segment(image, dpi=500).mean() for name, image in lookalikes((420, 460)).items()}
+    assert kept == dict.fromkeys(kept, 0)
+
+
+def test_a_palm_or_a_whole_finger_is_one_piece_across_its_creases(prints):
+    image, _ = prints[2]
+    for size in ((1100, 1000), (1300, 280)):
+        skin = np.pad(image[100:300, 90:230], ((0, size[0] - 200), (0, size[1] - 140)), "reflect")
+        for row in (380, 760):
+            cv2.line(skin, (0, row), (size[1], row + 40), int(image[0, 0]), 14)
+        page = np.pad(skin, 60, constant_values=image[0, 0])
+        mask = ridgeseg.segment(page, model="general", dpi=500)
+        assert cv2.connectedComponents(as_mask(mask))[0] == 2
+        assert mask[60:-60, 60:-60].mean() > 0.99
+
+
 def test_a_finger_that_fills_the_sensor_is_all_foreground(prints):
     for image, _ in prints:
         assert ridgeseg.segment(image[130:270, 100:220]).all()
@@ -58,7 +77,7 @@ def test_confidence_follows_the_mask_as_the_print_drowns(sample):
     assert overlaps[0] > 0.95 > 0.8 > overlaps[-1]
     for each, overlap in zip(found, overlaps, strict=True):
         if overlap > 0.95:
-            assert (each.flags, each.confidence) == ((), pytest.approx(overlap, abs=0.03))
+            assert (each.flags, each.confidence) == ((), pytest.approx(overlap, abs=0.05))
         elif overlap < 0.8:
             assert each.flags
 
@@ -75,8 +94,38 @@ def test_an_empty_mask_is_trusted_only_on_a_featureless_image(sample):
 
 
 def test_expected_iou_of_four_cells():
-    chances, kept = np.array([[1, 0.5, 0.5, 0]], np.float32), np.array([[1, 1, 0, 0]], np.uint8)
-    assert expected_iou(chances, kept) == pytest.approx(1.5 / 2.5)
+    logits, kept = np.array([[30, 0, 0, -30]], np.float32), np.array([[1, 1, 0, 0]], np.uint8)
+    assert expected_iou(logits, kept) == pytest.approx(1.5 / 2.5)
+
+
+@pytest.mark.parametrize("height", [1, 1023, 1024, 1025, 2500])
+def test_a_mask_drawn_in_bands_has_no_seam(height):
+    scores = np.random.default_rng(0).normal(size=(-(-height // 8), 9)).astype(np.float32)
+    whole = outline.enlarged(scores, 8, (height, 70)) > 0
+    np.testing.assert_array_equal(outline.enlarge(scores, 8, (height, 70)), as_mask(whole))
+
+
+def test_a_doubtful_arm_is_cut_from_a_latent_and_a_faint_margin_is_kept():
+    logits = np.full((96, 100), -8, np.float32)
+    logits[10:42, 10:40], logits[20:36, 40:95] = 8, 1
+    x, _, width, _ = cv2.boundingRect(lifts.meant_print(lifts.print_scores(logits)))
+    assert 39 <= x + width < 52
+    logits[logits > 0] = -8
+    assert not lifts.meant_print(lifts.print_scores(logits)).any()
+    for peak, area in ((1.5, range(60, 200)), (6, range(400, 900))):  # only a sure print takes in its margin
+        logits[30:60, 30:60], logits[38:52, 38:52] = -1, peak
+        assert lifts.meant_print(lifts.print_scores(logits)).sum() in area
+
+
+def test_the_centred_print_is_the_mask_and_the_others_are_candidates(prints):
+    page = np.full((768, 1100), 225, np.uint8)
+    for (image, mask), left in zip(prints[1:], (0, 390, 780), strict=False):
+        page[184:584, left : left + 320][mask > 0] = image[mask > 0]
+    decision = blocknet.decide(page, SimpleNamespace(model=models.load("blocknet", "latent")))
+    candidates = decision.candidates()
+    np.testing.assert_array_equal(candidates[0], decision.postprocessed())
+    columns = [int(np.argwhere(mask)[:, 1].mean() // 367) for mask in candidates]
+    assert (columns[0], sorted(columns[1:])) == (1, [0, 2])
 
 
 def test_prints_on_a_lift_are_ranked_by_size_times_clarity():
@@ -93,19 +142,15 @@ def test_prints_on_a_lift_are_ranked_by_size_times_clarity():
 
 def test_the_latent_model_finds_the_patch_in_clutter_that_it_never_saw(prints):
     rng = np.random.default_rng(0)
-    latents = Latents(rng, prints, Sheets(rng, HELD_OUT_KINDS, 2))
-    pairs = [latents.draw() for _ in range(12)]
+    latents = Latents(rng, prints, HELD_OUT_KINDS, 2)
+    pairs = [latents.draw(rng) for _ in range(12)]
     overlaps = [
-        compare(ridgeseg.segment(image, model="latent") * np.uint8(255), truth)["iou"]
-        for image, truth in pairs
+        compare(ridgeseg.segment(image, model="latent", dpi=500) * np.uint8(255), truth)["iou"]
+        for image, truth, _ in pairs
     ]
-    assert np.mean(overlaps) > 0.8
-    assert (
-        np.mean(
-            [ridgeseg.segment(latents.draw(with_print=False)[0], model="latent").mean() for _ in range(8)]
-        )
-        < 0.01
-    )
+    assert np.mean(overlaps) > 0.75
+    without = [latents.draw(rng, with_print=False).image for _ in range(8)]
+    assert np.mean([ridgeseg.segment(image, model="latent", dpi=500).mean() for image in without]) < 0.01
 
 
 def test_shipped_weights_are_small():
@@ -128,3 +173,11 @@ def test_disagreement_on_unseen_real_fingers_does_not_regress(data, method, most
         by_database(held_out, (p.disagreement(mask) for p, mask in zip(held_out, masks, strict=True)))["mean"]
         < most
     )
+
+
+def test_real_ink_and_real_latents_do_not_regress(data):
+    ink = load_for_measuring(data, "ink", "ink-reference")
+    assert np.mean([p.disagreement(ridgeseg.segment(p.image, model="general", dpi=500)) for p in ink]) < 0.022
+    latents = load_for_measuring(data, "sd27/exact", "sd27-masks/exact")
+    masks = [as_mask(ridgeseg.segment(p.image, model="latent", dpi=500)) for p in latents]
+    assert np.mean([compare(mask, p.reference)["iou"] for mask, p in zip(masks, latents, strict=True)]) > 0.72

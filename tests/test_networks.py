@@ -1,33 +1,39 @@
+import logging
 import shutil
+from functools import partial
 from importlib.util import find_spec
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 import ridgeseg
 from ridgeseg import models
-from ridgeseg.methods import blocknet
 from ridgeseg.methods.network_model import NetworkModel, network_input
 from support import cli, put, read, rows
 
+RELEASED = Path(__file__).parent / "released/0.1.0"  # its networks are tiny and untrained
 needs_torch = pytest.mark.skipif(
     not (find_spec("torch") and find_spec("onnx")), reason="needs the train extra"
 )
 
 
 @needs_torch
-def test_the_exported_network_computes_what_was_trained(sample):
+@pytest.mark.parametrize("latent", [False, True])
+def test_the_exported_network_computes_what_was_trained(sample, latent):
     import torch
 
+    from ridgeseg.training.blocknet import LATENT_SHAPE
     from ridgeseg.training.network import Network, Shape, from_onnx, to_onnx
 
     torch.manual_seed(0)
-    network, half = Network(Shape()), torch.from_numpy(network_input(sample[0], 6)).float()[None, None]
+    network = Network(LATENT_SHAPE if latent else Shape())
+    half = torch.from_numpy(network_input(sample[0], network.shape.filter_size))[None, None]
     network(half)  # moves the batch norms off their starting values
     data = to_onnx(network, {"format_version": 1, "method": "blocknet"})
-    shipped_path = blocknet.block_logits(sample[0], NetworkModel("", data))
     for module in (network, from_onnx(data)):
-        np.testing.assert_allclose(module(half).detach()[0, 0, :50], shipped_path, atol=1e-4)
+        trained = module(half).detach()[0, :, :50]
+        np.testing.assert_allclose(trained, NetworkModel("", data).logits(sample[0]), atol=1e-4)
 
 
 @needs_torch
@@ -58,23 +64,67 @@ def test_latents_fine_tune_the_latent_model(generated, tmp_path):
 
 
 @needs_torch
-def test_training_resumes_from_its_checkpoint(sample, tmp_path, monkeypatch):
-    from ridgeseg.training import descent
-    from ridgeseg.training.blocknet import fit_network
+@pytest.mark.parametrize("composites", [False, True])
+def test_a_resumed_run_gives_the_weights_of_an_unbroken_one(
+    sample, tmp_path, monkeypatch, caplog, composites
+):
+    from ridgeseg.training import blocknet, descent
+    from ridgeseg.training.network import to_onnx
 
     def stop_at_five(step, _):
         if step == 5:
             raise KeyboardInterrupt
 
-    monkeypatch.setattr(descent, "CHECKPOINT_STEPS", 2)
-    steps, options = (
-        [],
-        {"start": None, "steps": 6, "seed": 0, "composites": True, "checkpoint": tmp_path / "saved"},
-    )
+    monkeypatch.setattr(descent, "CHECKPOINT_STEPS", 4)
+    for module in (blocknet, descent):
+        monkeypatch.setattr(module, "ROUND_STEPS", 3)
+    fit = partial(blocknet.fit_network, [sample], None, 7, 0, composites=composites)
+    unbroken = fit()
     with pytest.raises(KeyboardInterrupt):
-        fit_network([sample], on_step=stop_at_five, **options)
-    fit_network([sample], on_step=lambda step, _: steps.append(step), **options)
-    assert steps == [5, 6]
+        fit(stop_at_five, checkpoint=tmp_path / "saved")
+    with caplog.at_level(logging.INFO, "ridgeseg"):
+        resumed = fit(checkpoint=tmp_path / "saved")
+    assert to_onnx(resumed, {}) == to_onnx(unbroken, {})
+    assert "from step 4 of 7" in caplog.messages[0]
+    assert caplog.messages[1].startswith("step 7 of 7, loss ")
+    assert not list(tmp_path.iterdir())
+
+
+@needs_torch
+@pytest.mark.parametrize("cores", [1, 6])
+def test_no_draw_is_repeated_whatever_the_cores_and_wherever_a_run_resumes(monkeypatch, cores):
+    from ridgeseg.training import descent
+
+    def draws(first_step):
+        schedule = descent.Schedule(steps=333, rate=1, weight_decay=0, seed=5)
+        return list(
+            descent.drawn_batches(lambda rng, _: rng.random(descent.ROUND_STEPS), schedule, first_step)
+        )
+
+    whole = draws(0)
+    assert len(set(whole)) == 333
+    monkeypatch.setattr(descent, "CPU_COUNT", cores)
+    for first_step in (1, 50, 149, 332, 333):
+        assert draws(first_step) == whole[first_step:]
+
+
+@pytest.mark.parametrize("name", ["general", "latent"])
+def test_a_network_that_the_first_release_wrote_gives_the_same_logits(name):
+    image = ridgeseg.read_images(RELEASED / "prints/1_1.png")[0][0]
+    logits = models.load("blocknet", RELEASED / f"{name}.onnx").logits(image)
+    np.testing.assert_allclose(logits[0], np.load(RELEASED / f"{name}-logits.npy"), atol=0.002)
+    assert ridgeseg.segment(image, model=RELEASED / f"{name}.onnx", dpi=500).shape == image.shape
+
+
+@needs_torch
+@pytest.mark.parametrize("name", ["general", "latent"])
+def test_a_network_that_the_first_release_wrote_fine_tunes(name, sample):
+    from ridgeseg.training.blocknet import fit_network
+    from ridgeseg.training.network import to_onnx
+
+    start = models.load("blocknet", RELEASED / f"{name}.onnx")
+    tuned = NetworkModel("", to_onnx(fit_network([sample], start, 3, 0), start.description))
+    assert 0.001 < np.abs(tuned.logits(sample[0]) - start.logits(sample[0])).mean() < 0.2
 
 
 @needs_torch

@@ -1,7 +1,6 @@
 """`blocknet`: learned features for each 8x8 block, and a small network over their context."""
 
 import itertools
-from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -15,18 +14,12 @@ from ridgeseg.methods.protocol import Method, Setup
 
 TILE, HALO = 3072, 384  # large images go in tiles, overlapped by more than the network can see
 LEAST_CELLS = 40  # a lone speck of 50x50 pixels is not a print
+LEAST_BREADTH = np.ones((5, 5), np.uint8)  # nor is a line of type, nowhere 40 pixels thick
 STRAY_SHARE, WHOLE_PRINT_CELLS = 0.15, 150
-
-
-class Calibration(NamedTuple):
-    """How a kind of network's logits are read."""
-
-    temperature: float  # divides the logits, which training makes surer than real prints bear out
-    uncertain_below: float  # the confidence under which a mask is poor for its kind of print
-
-
-GENERAL = Calibration(temperature=1.1, uncertain_below=0.94)
-LATENT = Calibration(temperature=1, uncertain_below=0.55)
+# The confidence under which a mask is poor for its kind. A slap's faint lower joints lower its
+# confidence without harming it, and two people's masks of one latent can differ by more than a third.
+UNCERTAIN_PRINT, UNCERTAIN_SLAP, UNCERTAIN_LATENT = 0.9, 0.8, 0.55
+SLAP_PIECES = 3
 
 
 def output_logits(image: Grey, model: NetworkModel, tile: int = TILE, views: int | None = None) -> Field:
@@ -56,13 +49,7 @@ def decide(image: Grey, setup: Setup[NetworkModel, None]) -> Decision:
         scores = lifts.print_scores(logits)
         kept = lifts.meant_print(scores)
     else:
-        scores = logits
-        least = min(LEAST_CELLS, logits.size / 4)
-        kept = outline.main_pieces((logits > 0).view(np.uint8), STRAY_SHARE, WHOLE_PRINT_CELLS, least)
-    calibration = LATENT if latent else GENERAL
-
-    def chances(values: Field) -> Field:
-        return confidence.probability(values / np.float32(calibration.temperature))
+        scores, kept = logits, _prints(logits)
 
     def candidates() -> list[Mask]:
         readable = cv2.GaussianBlur(outputs[-1], (0, 0), 1)
@@ -72,14 +59,25 @@ def decide(image: Grey, setup: Setup[NetworkModel, None]) -> Decision:
     return Decision(
         raw=lambda: outline.enlarge(logits, CELL, size),
         postprocessed=lambda: _drawn(scores, kept, size),
-        confidence=(
-            confidence.expected_iou(chances(logits), kept) if kept.any() else confidence.of_empty_mask(image)
-        ),
-        uncertain_below=calibration.uncertain_below,
-        stages=lambda: {"logit": logits, "probability": chances(logits)},
-        probability=lambda: chances(cv2.resize(logits, None, fx=CELL, fy=CELL)[: size[0], : size[1]]),
+        confidence=(confidence.expected_iou(logits, kept) if kept.any() else confidence.of_empty_mask(image)),
+        uncertain_below=UNCERTAIN_LATENT if latent else _uncertain_below(kept),
+        stages=lambda: {"logit": logits, "probability": confidence.probability(logits)},
+        probability=lambda: confidence.probability(outline.enlarged(logits, CELL, size)),
         candidates=candidates if latent else None,
     )
+
+
+def _prints(logits: Field) -> Mask:
+    """The cells of every print (0 or 1), with holes filled, and without specks or thin strips."""
+    least = min(LEAST_CELLS, logits.size / 4)
+    cells = outline.main_pieces((logits > 0).view(np.uint8), STRAY_SHARE, WHOLE_PRINT_CELLS, least)
+    labels = cv2.connectedComponents(cells)[1]
+    return np.isin(labels, labels[cv2.erode(cells, LEAST_BREADTH) > 0]).view(np.uint8)
+
+
+def _uncertain_below(kept: Mask) -> float:
+    pieces = sum(outline.area(piece) >= WHOLE_PRINT_CELLS for piece in outline.outlines(kept))
+    return UNCERTAIN_SLAP if pieces >= SLAP_PIECES else UNCERTAIN_PRINT
 
 
 def _drawn(scores: Field, cells: Mask, size: Size) -> Mask:

@@ -5,17 +5,19 @@ import numpy as np
 
 from ridgeseg.arrays import Field, Grey, Mask
 
+TEMPERATURE = 1.1  # training leaves the logits a little surer than real prints bear out
 # People segment images because they hold prints, so an empty mask of a marked image is mostly wrong.
 EMPTY_BUT_MARKED = 0.25
 MARK_LEVELS, MARKED_SHARE = 6, 0.01
 
 
 def probability(logits: Field) -> Field:
-    return 0.5 + 0.5 * np.tanh(logits / 2)
+    return 0.5 + 0.5 * np.tanh(logits * np.float32(0.5 / TEMPERATURE))
 
 
-def expected_iou(chances: Field, kept: Mask) -> float:
-    """The expected overlap of the `kept` cells (0 or 1) with a truth that each cell is in by `chances`."""
+def expected_iou(logits: Field, kept: Mask) -> float:
+    """The overlap that the `kept` cells (uint8, not all zero) can expect with the truth, by the logits."""
+    chances = probability(logits)
     count = cv2.countNonZero(kept)
     overlap = cv2.mean(chances, kept)[0] * count
     return overlap / (count + float(chances.sum()) - overlap)

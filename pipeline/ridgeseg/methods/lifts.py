@@ -6,8 +6,11 @@ import numpy as np
 from ridgeseg.arrays import Field, Mask
 from ridgeseg.methods import outline
 
-CLEAR_BAR, LOWEST_BAR = -0.4, -1.2  # logits at which a clear print's outline is drawn, and a faint one's
-BELOW_PEAK = 3
+LEAST_PEAK = 2.5  # smudges reach about 2, so a weaker patch is not stretched to the size of a print
+CORE_SHARE = 0.6  # the core's logits are over this share of the peak
+COST_PER_CELL = 0.15  # logits, for each cell of distance from the core
+USUAL_CELLS, USUAL_BAR = 950, -1.0  # a marked print covers about a quarter of a square inch
+BAR_PER_LOG_AREA, BAR_RANGE = 4, (-3, 3)
 LEAST_CELLS = 40
 LEAST_RIVAL_CELLS = 120  # about half a centimetre across
 NECK = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (7, 7))  # prints joined by less than this are two
@@ -16,10 +19,19 @@ NECK = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (7, 7))  # prints joined by 
 def print_scores(logits: Field) -> Field:
     """Smoothed logits, moved so that the print is where they are positive.
 
-    A lift nearly always holds a print, so the fainter its best patch, the lower the bar.
+    Two things that examiners do are added to the network's evidence. They outline one compact patch round
+    the clearest ridges, so a doubtful arm towards a neighbour is cut. And they stretch a small print into
+    its faint margin while they trim a large one, so the bar rises with the area that passes it.
     """
-    smooth = cv2.GaussianBlur(logits, (0, 0), 1)
-    return smooth - np.float32(np.clip(smooth.max() - BELOW_PEAK, LOWEST_BAR, CLEAR_BAR))
+    smooth = cv2.GaussianBlur(logits, (0, 0), 1.5)
+    if (peak := float(smooth.max())) < LEAST_PEAK:
+        return smooth
+    core = _ranked((smooth > CORE_SHARE * peak).view(np.uint8), smooth, least=0)[0]
+    scores = smooth - COST_PER_CELL * cv2.distanceTransform(1 - core, cv2.DIST_L2, 3)
+    falling = np.sort(scores, axis=None)[::-1]
+    bars = USUAL_BAR + BAR_PER_LOG_AREA * np.log(np.arange(1, scores.size + 1) / USUAL_CELLS)
+    passing = np.count_nonzero(falling > bars)
+    return scores - np.float32(np.clip(bars[max(passing - 1, 0)], *BAR_RANGE))
 
 
 def _ranked(cells: Mask, scores: Field, least: float) -> list[Mask]:

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from ridgeseg.arrays import Field, Mask, Points, Size
+from ridgeseg.arrays import Field, Mask, Points, Size, as_mask
 
 SQUARE = np.ones((3, 3), np.uint8)
 SUBPIXEL_BITS = 4
+BAND_CELLS = 128
 
 
 def open_then_close(cells: Mask, kernel: Mask = SQUARE) -> Mask:
@@ -59,7 +60,16 @@ def fill(polygons: Sequence[Points], size: Size) -> Mask:
     return mask
 
 
+def enlarged(scores: Field, cell: int, size: Size) -> Field:
+    """Each cell's score, interpolated bilinearly to every pixel."""
+    return cv2.resize(scores, None, fx=cell, fy=cell, interpolation=cv2.INTER_LINEAR)[: size[0], : size[1]]
+
+
 def enlarge(scores: Field, cell: int, size: Size) -> Mask:
-    """Where the bilinearly enlarged scores are positive."""
-    enlarged = cv2.resize(scores, None, fx=cell, fy=cell, interpolation=cv2.INTER_LINEAR)
-    return (enlarged[: size[0], : size[1]] > 0).view(np.uint8) * np.uint8(255)
+    """Where the `enlarged` scores are positive. It goes in bands, since they take four bytes a pixel."""
+    bands = []
+    for top in range(0, -(-size[0] // cell), BAND_CELLS):
+        first = max(top - 1, 0)
+        around = enlarged(scores[first : top + BAND_CELLS + 1], cell, (size[0] - first * cell, size[1]))
+        bands.append(as_mask(around[(top - first) * cell :][: BAND_CELLS * cell] > 0))
+    return np.vstack(bands)

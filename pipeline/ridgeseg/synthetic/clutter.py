@@ -2,6 +2,7 @@
 
 import string
 from collections.abc import Callable
+from importlib import resources
 
 import cv2
 import numpy as np
@@ -12,6 +13,8 @@ from ridgeseg.synthetic.fields import anywhere, between, noise, step
 
 ALPHABETS = (string.ascii_uppercase, string.ascii_lowercase, string.digits + "-./", "ilmnuhrtIHMNE1")
 FONTS = (cv2.FONT_HERSHEY_SIMPLEX, cv2.FONT_HERSHEY_TRIPLEX, cv2.FONT_HERSHEY_SCRIPT_SIMPLEX)
+# Pictures in the public domain that come with scikit-image.
+PHOTOGRAPHS = ("astronaut", "brick", "camera", "coffee", "grass", "gravel", "text")
 
 
 def stroke(sheet: Grey, points: Points, thickness: float, ink: int = 255) -> None:
@@ -38,9 +41,25 @@ def text(rng: Rng, size: Size) -> Grey:
     return cv2.resize(sheet, size[::-1])
 
 
+def small_print(rng: Rng, size: Size) -> Grey:
+    """A close-set page, whose lines are about as far apart as ridges."""
+    shrink, sheet = between(rng, 1.6, 5), np.zeros((size[0] * 2, size[1] * 2), np.uint8)
+    letters = list(ALPHABETS[rng.choice([0, 1, 1, 1, 2])] * 2 + " " * 10)
+    font, weight = int(rng.choice(FONTS)), int(rng.integers(1, 4))
+    for y in np.arange(20, len(sheet), rng.uniform(24, 42)):
+        line = "".join(rng.choice(letters, sheet.shape[1] // 10))
+        cv2.putText(sheet, line, (0, int(y)), font, 1, 255, weight, cv2.LINE_AA)
+    page = cv2.resize(sheet, None, fx=1 / shrink, fy=1 / shrink, interpolation=cv2.INTER_AREA)
+    return _repeated(cv2.GaussianBlur(page, (0, 0), between(rng, 0.3, 1.2)), size, cv2.BORDER_WRAP)
+
+
+def _repeated(tile: Grey, size: Size, border: int) -> Grey:
+    return cv2.copyMakeBorder(tile, 0, size[0], 0, size[1], border)[: size[0], : size[1]].copy()
+
+
 def handwriting(rng: Rng, size: Size) -> Grey:
     sheet = np.zeros(size, np.uint8)
-    tall, slant = between(rng, 8, 60), rng.uniform(-0.2, 0.6)
+    tall, slant = between(rng, 8, 110), rng.uniform(-0.2, 0.6)
     pen = between(rng, 1.5, 3 + tall / 6)
     for _ in range(rng.integers(3, 6 + int(300 // tall))):
         turns = int(rng.integers(6, 40))
@@ -93,6 +112,49 @@ def guilloche(rng: Rng, size: Size) -> Grey:
     return sheet
 
 
+def waves(rng: Rng, size: Size) -> Grey:
+    """Engraved lines that run side by side in waves or rings. Unlike ridges, none ends or forks."""
+    x, y = _axes(size)
+    gap, length = between(rng, 5, 20), between(rng, 60, 600)
+    if rng.random() < 0.25:
+        x, y = x - size[1] / 2, y - size[0] / 2
+        height = np.hypot(x, y) * (1 + rng.uniform(0, 0.08) * np.sin(rng.integers(3, 14) * np.arctan2(y, x)))
+    else:
+        drift = rng.choice([0, between(rng, 0.002, 0.03)])
+        height = y + length * rng.uniform(0.02, 0.16) * np.sin(2 * np.pi * x / length + drift * y)
+        height += rng.choice([0, 3]) * np.sin(x / between(rng, 8, 40))
+    lines = np.cos(height * (2 * np.pi / gap)) - rng.uniform(0, 0.8)
+    return as_grey(255 * step(lines, between(rng, 0.2, 1)))
+
+
+def hair(rng: Rng, size: Size) -> Grey:
+    """Hair, fur or bristles: strands that flow together, at no steady distance."""
+    x, y = _axes(size)
+    across = y + rng.uniform(5, 70) * noise(rng, size, between(rng, 250, 700))
+    if rng.random() < 0.5:
+        long, thick = between(rng, 30, 400), between(rng, 1.2, 5)
+        fibres = sum(noise(rng, (1024, 40), s) * rng.uniform(0.3, 0.8) for s in (1, 3, 9))
+        where = np.broadcast_to(x / long, size).astype(np.float32), (across / thick).astype(np.float32)
+        strands = cv2.remap(np.asarray(fibres), *where, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REFLECT)
+        return as_grey(255 * step(strands, between(rng, 0.8, 2.5)))
+    sheet, pen, stray = np.zeros(size, np.uint8), between(rng, 1, 4), between(rng, 0.01, 0.3)
+    for _ in range(int(between(rng, 80, 2000))):
+        start, row = int(rng.integers(-300, size[1] - 30)), rng.integers(size[0])
+        columns = np.arange(max(start, 0), min(start + int(rng.integers(340, 900)), size[1]), 12)
+        path = across[row, columns] + (columns - columns[0]) * rng.normal(0, stray)
+        stroke(sheet, np.stack([columns, path], 1), pen * rng.uniform(0.6, 1.4), int(rng.integers(30, 256)))
+    return sheet
+
+
+def photograph(rng: Rng, size: Size) -> Grey:
+    """Everyday things, which no drawing imitates."""
+    file = resources.files("skimage") / "data" / f"{rng.choice(PHOTOGRAPHS)}.png"
+    picture = cv2.imdecode(np.frombuffer(file.read_bytes(), np.uint8), cv2.IMREAD_GRAYSCALE)
+    assert picture is not None
+    zoom = between(rng, 0.6, 2.5)
+    return _repeated(255 - cv2.resize(picture, None, fx=zoom, fy=zoom), size, cv2.BORDER_REFLECT)
+
+
 def grain(rng: Rng, size: Size) -> Grey:
     """Paper fibre, wood or brushed metal: noise, more or less drawn out one way."""
     scale, stretch = between(rng, 1.5, 9), between(rng, 1, 25)
@@ -135,12 +197,20 @@ def tape(rng: Rng, size: Size) -> Grey:
 
 
 def weave(rng: Rng, size: Size) -> Grey:
-    """Cloth: threads that cross over and under."""
+    """Cloth, plain or twill: threads that cross over and under."""
     x, y = _axes(size)
-    frequency = np.float32(np.pi / between(rng, 5, 16))
-    across, down = np.sin(x * frequency + 0.4 * noise(rng, size, 80)), np.sin(y * frequency)
-    threads = np.where(across * down > 0, np.abs(across), np.abs(down))
-    return as_grey(255 * step(0.6 - threads + 0.15 * noise(rng, size, 3), 0.6))
+    gap, slack = between(rng, 3.5, 16), between(rng, 0.02, 0.5)
+    warp = x / gap + slack * noise(rng, size, between(rng, 60, 300))
+    weft = y / (gap * between(rng, 0.75, 1.35)) + slack * noise(rng, size, between(rng, 60, 300))
+    across, down = np.abs(np.sin(np.pi * warp)), np.abs(np.sin(np.pi * weft))
+    if rng.random() < 0.35:
+        share = rng.uniform(0.25, 0.75)
+        threads = across * down if rng.random() < 0.5 else share * across + (1 - share) * down
+    else:
+        repeat = rng.choice([2, 2, 3, 4])
+        on_top = (np.floor(warp) + np.floor(weft)) % repeat < repeat // 2
+        threads = np.where(on_top, across * rng.uniform(0.3, 1), down)
+    return as_grey(255 * step(0.55 - threads + between(rng, 0.02, 0.25) * noise(rng, size, 3), 0.6))
 
 
 def cracks(rng: Rng, size: Size) -> Grey:
@@ -163,12 +233,12 @@ def symbols(rng: Rng, size: Size) -> Grey:
 KINDS: dict[str, Callable[[Rng, Size], Grey]] = {
     kind.__name__: kind
     for kind in (
-        *(text, handwriting, rules, halftone, hatching, guilloche, grain),
-        *(specks, stains, scratches, tape, weave, cracks, symbols),
+        *(text, small_print, handwriting, rules, halftone, hatching, guilloche, waves, hair, photograph),
+        *(grain, specks, stains, scratches, tape, weave, cracks, symbols),
     )
 }
 # No shipped model trains on these, so they measure how it copes with clutter that is new to it.
-HELD_OUT_KINDS = ("weave", "cracks", "symbols")
+HELD_OUT_KINDS = ("cracks", "symbols")
 TRAINING_KINDS = tuple(kind for kind in KINDS if kind not in HELD_OUT_KINDS)
 
 
@@ -177,9 +247,15 @@ class Sheets:
 
     SIZE = (900, 900)
 
-    def __init__(self, rng: Rng, kinds: tuple[str, ...], per_kind: int) -> None:
+    def __init__(self, rng: Rng, kinds: tuple[str, ...], per_kind: int, scale: float = 1) -> None:
+        """`scale` is the resolution of the pictures that the sheets are for, as a share of 500 dpi."""
+
+        def drawn(kind: str) -> Grey:
+            sheet = KINDS[kind](rng, self.SIZE)
+            return cv2.resize(sheet, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+
         self.kinds = kinds
-        self._sheets = {k: [KINDS[k](rng, self.SIZE) for _ in range(per_kind)] for k in kinds}
+        self._sheets = {kind: [drawn(kind) for _ in range(per_kind)] for kind in kinds}
 
     def ink(self, rng: Rng, size: Size, kind: str) -> Field:
         """One layer of ink, 0 to 1."""
@@ -187,5 +263,5 @@ class Sheets:
         square = 90 * rng.integers(4) + rng.normal(0, 1.5)
         degrees = square if rng.random() < 0.5 else rng.uniform(0, 360)
         centre, zoom = anywhere(rng, size, 0.1), between(rng, 0.8, 1.4)
-        matrix = fields.placement(self.SIZE, centre, degrees, zoom, rng.random() < 0.3)
+        matrix = fields.placement(sheet.shape, centre, degrees, zoom, rng.random() < 0.3)
         return fields.warp(sheet, matrix, size, cv2.BORDER_WRAP) * np.float32(1 / 255)

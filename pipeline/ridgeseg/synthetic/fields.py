@@ -69,6 +69,24 @@ def anywhere(rng: Rng, size: Size, margin: float = 0) -> Points:
     return rng.uniform(margin, 1 - margin, 2) * size[::-1]
 
 
+def half_plane(size: Size, point: Points, radians: float) -> Field:
+    """Each pixel's signed distance beyond the line through `point` whose normal is at `radians`."""
+    across = (np.arange(size[1]) - point[0]) * np.cos(radians)
+    down = (np.arange(size[0]) - point[1]) * np.sin(radians)
+    return across.astype(np.float32) + down.astype(np.float32)[:, None]
+
+
+def heading(radians: float) -> Points:
+    """The unit step (x, y) in a direction."""
+    return np.array([np.cos(radians), np.sin(radians)])
+
+
+def centroid(mask: Mask) -> Points:
+    """The middle (x, y) of a mask, to within a few pixels."""
+    moments = cv2.moments(mask[::4, ::4], binaryImage=True)
+    return 4 * np.array([moments["m10"], moments["m01"]]) / max(moments["m00"], 1)
+
+
 def placement(source: Size, target: Points, degrees: float, zoom: float, mirror: bool) -> Points:
     """The affine matrix that turns, zooms and moves an image's centre to `target`."""
     centre = (np.array(source[::-1]) - 1) / 2

@@ -3,87 +3,123 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 import torch
 
-from ridgeseg.arrays import Grey, Mask, Rng, as_grey
+from ridgeseg.arrays import Field, Rng, as_grey
 from ridgeseg.methods.model import Model
+from ridgeseg.methods.network_model import COARSEST
 from ridgeseg.synthetic import fields
-from ridgeseg.synthetic.clutter import TRAINING_KINDS, Sheets
+from ridgeseg.synthetic.clutter import TRAINING_KINDS
 from ridgeseg.synthetic.fields import between
-from ridgeseg.synthetic.latents import LATENT_SIZE, Latents
-from ridgeseg.training.descent import Batch, BatchSource, Schedule, descend
+from ridgeseg.synthetic.latents import LATENT_SIZE, Latents, Lift
+from ridgeseg.training.descent import LOSS_CELL, ROUND_STEPS, Batch, RoundSource, Schedule, descend
+from ridgeseg.training.hard_scenes import decoy, squeezed
 from ridgeseg.training.network import Network, Shape, from_onnx
-from ridgeseg.training.scenes import Example, Scenes
+from ridgeseg.training.scenes import Example, Scenes, Stock
 
-LATENT_SHAPE = Shape(filters=32, filter_size=10, widths=(32, 48, 80), dilations=(1, 2, 4, 1))
-BROAD_RATE, SETTLING_RATE, TUNING_RATE = 0.003, 0.0012, 0.0003
-BROAD_SHARE = 5 / 7  # of training from scratch; the rest settles at the lower rate
-PLAIN_PER_BATCH, VARIED_PER_BATCH = 5, 4
-SCENES_PER_BATCH, LATENTS_PER_BATCH = 12, 5
-COMPOSITES_KEPT, NEW_COMPOSITES_PER_BATCH = 1500, 2  # drawing one costs more than learning from it
+LATENT_SHAPE = Shape(32, 10, (32, 48, 64), dilations=(1, 2, 4, 8, 1), outputs=2, position=True)
+SCRATCH_RATE, SCRATCH_DECAY, TUNING_RATE = 0.003, 0.03, 0.0003
+SETTLING_FROM = 0.55  # the share of training from scratch after which plain prints get twins
+LATENTS_PER_BATCH = 5
+# Drawing a scene costs as much as learning from it, so each is shown several times, flipped and toned.
+FLIPS = ((1, 1), (-1, -1), (1, -1), (-1, 1))
+COMPOSITE_SHOWINGS = 4
+
+
+class Mix(NamedTuple):
+    """What a batch of scenes holds."""
+
+    plain: int  # prints nearly as their sensor gave them, which is what most users have
+    varied: int
+    twins: bool = False  # whether each plain print comes again turned, and must get the same mask
+    hard_chance: float = 0  # that a varied scene gives way to a hard one, for each kind of those
+
+
+BROAD, SETTLING, TUNING = Mix(2, 10), Mix(4, 6, True, 0.35), Mix(5, 4, True, 0.2)
 
 
 def _stock(steps: int) -> int:
     """Generated material takes time to make, so short runs get little."""
-    return min(60, 1 + steps // 250)
+    return min(60, 1 + steps // 150)
 
 
-def _broad_batch(scenes: Scenes, done: float) -> Batch:
-    scenes.variety = 1 if done < 0.8 else 0.65
-    size = scenes.batch_size()
-    return Batch([scenes.draw(size) for _ in range(SCENES_PER_BATCH)])
+def _toned(rng: Rng, image: Field, inverted: float) -> Field:
+    """The image with another gamma, and as a negative with the probability `inverted`."""
+    levels = np.linspace(0, 1, 256) ** between(rng, 0.75, 1.35)
+    return cv2.LUT(image, as_grey(255 * (1 - levels if rng.random() < inverted else levels)))
 
 
-def _settling_batch(scenes: Scenes, _: float) -> Batch:
-    """Mostly plain prints, which is what most users have, each with a turned twin."""
-    scenes.variety = 0.7
-    size = scenes.batch_size()
-    scenes.variety = 0.1
-    plain = [scenes.draw(size) for _ in range(PLAIN_PER_BATCH)]
-    twins, matrices = zip(*map(scenes.twin, plain), strict=True)
-    scenes.variety = 1
-    return Batch([*plain, *(scenes.draw(size) for _ in range(VARIED_PER_BATCH)), *twins], matrices)
+def _scene_round(stock: Stock, filter_size: int, tuning: bool, rng: Rng, done: float) -> list[Batch]:
+    from_scratch = SETTLING if done >= SETTLING_FROM else BROAD
+    mix = TUNING if tuning else from_scratch
+    plain_scenes, varied_scenes = Scenes(rng, stock, variety=0.1), Scenes(rng, stock, variety=1)
+    batches: list[Batch] = []
+    while len(batches) < ROUND_STEPS:
+        size = varied_scenes.batch_size()
+        varied = [varied_scenes.draw(size) for _ in range(mix.varied)]
+        for index, draw in enumerate((decoy, squeezed)):
+            if mix.hard_chance and rng.random() < mix.hard_chance:
+                varied[index] = draw(varied_scenes, size)
+        for down, across in FLIPS[: ROUND_STEPS - len(batches)]:
+            plain = [plain_scenes.draw(size) for _ in range(mix.plain)]
+            flipped = [
+                (_toned(rng, image, inverted=0.15)[::down, ::across], mask[::down, ::across])
+                for image, mask in varied
+            ]
+            twins = [plain_scenes.twin(example) for example in plain] if mix.twins else []
+            batch = Batch.of([*plain, *flipped, *(twin for twin, _ in twins)], filter_size)
+            batches.append(batch._replace(twin_matrices=[matrix for _, matrix in twins]))
+    return [batches[index] for index in rng.permutation(ROUND_STEPS)]
 
 
-def _varied(rng: Rng, example: Example) -> Example:
-    image, mask = (cv2.flip(a, 1) for a in example) if rng.random() < 0.5 else example
-    if rng.random() < 0.3:
-        image, mask = cv2.flip(image, 0), cv2.flip(mask, 0)
-    levels = np.linspace(0, 1, 256) ** between(rng, 0.7, 1.5)
-    return cv2.LUT(image, as_grey(255 * (1 - levels if rng.random() < 0.08 else levels))), mask
-
-
-def _marked_latent_batches(rng: Rng, examples: Sequence[Example]) -> BatchSource:
-    """Real latents bring their own clutter, so they are only moved, turned and toned."""
-
-    def moved(image: Grey, mask: Mask) -> Example:
-        centre = fields.anywhere(rng, LATENT_SIZE, 0.42)
-        matrix = fields.placement(image.shape, centre, rng.normal(0, 12), between(rng, 0.9, 1.1), False)
-        return fields.warp(image, matrix, LATENT_SIZE, cv2.BORDER_REPLICATE), fields.warp(
-            mask, matrix, LATENT_SIZE
+def _reframed(rng: Rng, pool: Batch, picks: Sequence[int]) -> Batch:
+    """Some of a pool of latents, each mirrored or not, toned, and cropped to one random size."""
+    most_cut = 12 if rng.random() < 0.15 else 5  # in the network's coarsest cells
+    cut = COARSEST * rng.integers(most_cut + 1, size=2)
+    inputs, targets = [], []
+    for index in picks:
+        top, left = LOSS_CELL * (cut * rng.uniform(0.2, 0.8, 2) / LOSS_CELL).astype(int)
+        across = rng.choice([1, -1])
+        image, labels = (
+            array[..., top // cell :, left // cell :][
+                ..., : array.shape[-2] - cut[0] // cell, : array.shape[-1] - cut[1] // cell
+            ]
+            for array, cell in ((pool.inputs[index], 2), (pool.targets[index], LOSS_CELL))
         )
+        inputs.append(_toned(rng, image, inverted=0.02)[:, ::across])
+        targets.append(labels[..., ::across])
+    return Batch(np.stack(inputs), np.stack(targets), (pool.size[0] - cut[0], pool.size[1] - cut[1]))
 
-    return lambda _: Batch(
-        [_varied(rng, moved(*examples[i])) for i in rng.integers(len(examples), size=LATENTS_PER_BATCH)]
-    )
+
+def _latent_round(
+    draw: Callable[[Rng], Sequence[Field]], filter_size: int, rng: Rng, _: float
+) -> list[Batch]:
+    shown = ROUND_STEPS * LATENTS_PER_BATCH
+    count = -(-shown // COMPOSITE_SHOWINGS)
+    pool = Batch.of([draw(rng) for _ in range(count)], filter_size)
+    order = np.concatenate([rng.permutation(count) for _ in range(COMPOSITE_SHOWINGS)])[:shown]
+    return [_reframed(rng, pool, picks) for picks in order.reshape(ROUND_STEPS, -1)]
 
 
-def _composite_batches(rng: Rng, donors: Sequence[Example], steps: int) -> BatchSource:
-    latents = Latents(rng, donors, Sheets(rng, TRAINING_KINDS, _stock(steps)))
-    clean = Scenes(rng, donors, 2)  # some files tagged as latent hold clean prints
-    pool: list[Example] = []
+def _marked_latent(examples: Sequence[Example], rng: Rng) -> Example:
+    """Real latents bring their own clutter, so they are only moved and turned."""
+    image, mask = examples[int(rng.integers(len(examples)))]
+    centre = fields.anywhere(rng, LATENT_SIZE, 0.45)
+    matrix = fields.placement(image.shape, centre, rng.normal(0, 12), between(rng, 0.9, 1.1), False)
+    moved = fields.warp(image, matrix, LATENT_SIZE, cv2.BORDER_REPLICATE)
+    return moved, fields.warp(mask, matrix, LATENT_SIZE)
 
-    def batch(_: float) -> Batch:
-        for _ in range(NEW_COMPOSITES_PER_BATCH):
-            kind = rng.random()
-            pool.append(clean.draw(LATENT_SIZE) if kind < 0.05 else latents.draw(with_print=kind > 0.15))
-        del pool[:-COMPOSITES_KEPT]
-        return Batch([_varied(rng, pool[i]) for i in rng.integers(len(pool), size=LATENTS_PER_BATCH)])
 
-    return batch
+def _composite(latents: Latents, prints: Sequence[Example], rng: Rng) -> Lift:
+    kind = rng.random()
+    if kind < 0.04:  # some files tagged as latent hold clean prints
+        image, mask = _marked_latent(prints, rng)
+        return Lift(image, mask, mask)
+    return latents.draw(rng, with_print=kind > 0.09)
 
 
 def fit_network(
@@ -91,30 +127,40 @@ def fit_network(
     start: Model | None,
     steps: int,
     seed: int,
-    on_step: Callable[[int, float], None],
+    on_step: Callable[[int, float], None] = lambda step, loss: None,
     composites: bool = False,
     checkpoint: Path | None = None,
 ) -> Network:
-    """Train on 500 dpi prints and masks, from `start` or from scratch.
+    """Train a network.
 
-    With `composites`, the examples only lend their ridges to generated latents.
+    Args:
+        examples: Prints at 500 dpi with their masks, both uint8 of (height, width).
+        start: The model to fine-tune, or None to train from scratch.
+        steps: The number of batches to learn from.
+        seed: Decides the first weights and every random draw.
+        on_step: Told the number of steps done, and the last one's loss.
+        composites: Train for latents, on composites to which the examples only lend their ridges.
+        checkpoint: A file to save progress in and to resume from. It is removed at the end.
+
+    Returns:
+        The trained network, for `to_onnx`.
     """
-    rng = np.random.default_rng(seed % 2**63)
-    torch.manual_seed(seed % 2**63)
+    seed %= 2**63
+    rng = np.random.default_rng(seed)
+    torch.manual_seed(seed)
     network = from_onnx(start.data) if start else Network(LATENT_SHAPE if composites else Shape())
+    filter_size = network.shape.filter_size
+    source: RoundSource
     if composites:
-        broad = settling = _composite_batches(rng, examples, steps)
+        latents = Latents(rng, examples, TRAINING_KINDS, _stock(steps))
+        source = partial(_latent_round, partial(_composite, latents, examples), filter_size)
     elif start and start.description.get("one_patch"):
-        broad = settling = _marked_latent_batches(rng, examples)
+        source = partial(_latent_round, partial(_marked_latent, examples), filter_size)
     else:
-        scenes = Scenes(rng, examples, _stock(steps))
-        broad, settling = partial(_broad_batch, scenes), partial(_settling_batch, scenes)
-    if start:
-        descend(network, settling, Schedule(steps, TUNING_RATE, weight_decay=0), on_step, checkpoint)
-    else:
-        first = round(steps * BROAD_SHARE)
-        descend(network, broad, Schedule(first, BROAD_RATE), on_step, checkpoint)
-        descend(network, settling, Schedule(steps - first, SETTLING_RATE, after=first), on_step, checkpoint)
+        stock = Stock.of(rng, examples, _stock(steps))
+        source = partial(_scene_round, stock, filter_size, start is not None)
+    rate, decay = (TUNING_RATE, 0) if start else (SCRATCH_RATE, SCRATCH_DECAY)
+    descend(network, source, Schedule(steps, rate, decay, seed), on_step, checkpoint)
     if checkpoint:
         checkpoint.unlink(missing_ok=True)
     return network

@@ -12,11 +12,13 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
-from ridgeseg.methods.network_model import METADATA_KEY
+from ridgeseg.methods.network_model import METADATA_KEY, positions
 
 HEAD_WIDTH = 16
 TONE_CHANNELS = 2
 TONE_STEP = 16.0  # grey levels per unit of the two tone features, before the logarithm
+MID_GREY = 128
+OUTER_LAYERS = ("position", "logit")  # too narrow for batch norm, or for Muon
 ONNX_OPSET, ONNX_IR = 17, 8
 
 
@@ -26,8 +28,10 @@ class Shape:
 
     filters: int = 16
     filter_size: int = 6
-    widths: tuple[int, int, int] = (32, 32, 64)  # on the 1/8, 1/16 and 1/32 grids
-    dilations: tuple[int, ...] = (1, 2, 4)
+    widths: tuple[int, int, int] = (16, 48, 64)  # on the 1/8, 1/16 and 1/32 grids
+    dilations: tuple[int, ...] = (1, 2, 4, 1)
+    outputs: int = 1  # a second one marks every readable print of a lift, whether meant or not
+    position: bool = False  # whether the coarsest grid is told where in the picture each cell lies
 
 
 class Network(nn.Module):
@@ -53,35 +57,53 @@ class Network(nn.Module):
             "middle3": (middle, middle, 3, 1, 1),
             "to_fine": (middle, fine, 1, 1, 1),
             "fine3": (fine, HEAD_WIDTH, 3, 1, 1),
-            "logit": (HEAD_WIDTH, 1, 1, 1, 1),
+            "logit": (HEAD_WIDTH, shape.outputs, 1, 1, 1),
         }
+        if shape.position:
+            layers["position"] = (2, coarse, 1, 1, 1)
         self.convs = nn.ModuleDict(
             {
-                name: nn.Conv2d(i, o, k, s, d * (k // 2), d, bias=not batch_norm or name == "logit")
+                name: nn.Conv2d(i, o, k, s, d * (k // 2), d, bias=not batch_norm or name in OUTER_LAYERS)
                 for name, (i, o, k, s, d) in layers.items()
             }
         )
         self.norms = nn.ModuleDict(
-            {n: nn.BatchNorm2d(v[1]) for n, v in layers.items() if batch_norm and n != "logit"}
+            {n: nn.BatchNorm2d(v[1]) for n, v in layers.items() if batch_norm and n not in OUTER_LAYERS}
         )
 
     def stem(self) -> tuple[Tensor, Tensor]:
         """Weights and biases of the block features: zero-mean filters, lightness and darkness."""
         size = self.shape.filter_size
-        box = functional.pad(torch.full((1, 1, 2, 2), 0.25 / TONE_STEP), [size // 2 - 1] * 4)
+        box = functional.pad(self.filters.new_full((1, 1, 2, 2), 0.25 / TONE_STEP), [size // 2 - 1] * 4)
         zero_mean = self.filters - self.filters.mean((2, 3), keepdim=True)
-        bias = torch.zeros(self.shape.filters)
+        bias = self.filters.new_zeros(self.shape.filters)
         bias[-1] = 255 / TONE_STEP
         return torch.cat([zero_mean, box, -box]), bias
 
     def forward(self, half: Tensor) -> Tensor:
-        # Grey levels need more digits than bfloat16 has.
-        with torch.autocast("cpu", enabled=False):
-            weight, bias = self.stem()
-            weight = weight.contiguous(memory_format=torch.channels_last)
-            response = functional.conv2d(half, weight, bias, stride=2).relu_()
-            features = functional.avg_pool2d(response, 2).log1p()
-        return _context(self, features, len(self.shape.dilations))
+        features = self._block_features(half)
+        coarsest = features.shape[2] // 4, features.shape[3] // 4
+        return _context(self, features, torch.from_numpy(positions(coarsest)).to(half.device), self.shape)
+
+    def _block_features(self, half: Tensor) -> Tensor:
+        """The logarithm of each filter's mean rectified response at the four corners of a block.
+
+        A model file does this with a strided convolution and a pooling. Folding each block's pixels
+        into channels gives the same numbers, and trains about three times as fast.
+        """
+
+        def folded(x: Tensor) -> Tensor:
+            return functional.pixel_unshuffle(x, 4).contiguous(memory_format=torch.channels_last)
+
+        weight, bias = self.stem()
+        bias = bias + MID_GREY * weight.detach().sum((1, 2, 3))  # centred grey levels lose less in bfloat16
+        blocks = folded(half).float() - MID_GREY
+        first, *others = (
+            functional.conv2d(blocks, folded(functional.pad(weight, (x, 2 - x, y, 2 - y))), bias).relu_()
+            for y in (0, 2)
+            for x in (0, 2)
+        )
+        return (sum(others, first) / 4).log1p()
 
     def conv(self, name: str, x: Tensor, relu: bool = True) -> Tensor:
         x = self.convs[name](x)
@@ -96,12 +118,14 @@ class Network(nn.Module):
         return functional.interpolate(x, scale_factor=2.0)
 
 
-def _context(ops: Any, features: Any, context_layers: int) -> Any:
+def _context(ops: Any, features: Any, position: Any, shape: Shape) -> Any:
     """The U-Net's wiring, shared by the PyTorch module and the ONNX writer."""
     fine = ops.conv("fine2", ops.conv("fine1", features))
     middle = ops.conv("middle2", ops.conv("middle1", fine))
     x = ops.conv("coarse", middle)
-    for i in range(context_layers):
+    if shape.position:
+        x = ops.add(ops.conv("position", position, relu=False), x)
+    for i in range(len(shape.dilations)):
         x = ops.add(ops.conv(f"context{i}", x, relu=False), x)
     x = ops.conv("middle3", ops.add(ops.enlarge(ops.conv("to_middle", x, relu=False)), middle))
     x = ops.conv("fine3", ops.add(ops.enlarge(ops.conv("to_fine", x, relu=False)), fine))
@@ -153,19 +177,26 @@ class _GraphWriter:
         return self.node("Resize", x, "", "twice", mode="nearest", **rule)
 
 
+def _picture(name: str, channels: int, height: str, width: str) -> onnx.ValueInfoProto:
+    return helper.make_tensor_value_info(name, TensorProto.FLOAT, [1, channels, height, width])
+
+
 def to_onnx(network: Network, description: dict[str, Any]) -> bytes:
     """A model file: the graph, with `description` and the shape as JSON in its metadata."""
     graph = _GraphWriter(network.eval())
     x = graph.node("Relu", graph.weighted("stem", "half", *network.stem(), strides=[2, 2]))
     x = graph.node("AveragePool", x, kernel_shape=[2, 2], strides=[2, 2])
     x = graph.node("Log", graph.node("Add", x, "one"))
-    output = _context(graph, x, len(network.shape.dilations))
+    output = _context(graph, x, "position", network.shape)
+    inputs = [_picture("half", 1, "height", "width")]
+    if network.shape.position:
+        inputs.append(_picture("position", 2, "coarse_rows", "coarse_columns"))
     model = helper.make_model(
         helper.make_graph(
             graph.nodes,
             "blocknet",
-            [helper.make_tensor_value_info("half", TensorProto.FLOAT, [1, 1, "height", "width"])],
-            [helper.make_tensor_value_info(output, TensorProto.FLOAT, [1, 1, "rows", "columns"])],
+            inputs,
+            [_picture(output, network.shape.outputs, "rows", "columns")],
             [numpy_helper.from_array(t.detach().numpy(), n) for n, t in graph.constants.items()],
         ),
         opset_imports=[helper.make_opsetid("", ONNX_OPSET)],

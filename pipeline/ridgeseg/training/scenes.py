@@ -1,13 +1,14 @@
 """Turns plain prints into the scenes that blocknet must get right: pages, slaps, ghosts, blanks."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 from PIL import Image
 
 from ridgeseg.arrays import Field, Grey, Mask, Points, Rng, Size, as_grey
-from ridgeseg.synthetic import fields, prints
+from ridgeseg.synthetic import fields, prints, skin
 from ridgeseg.synthetic.clutter import TRAINING_KINDS, Sheets
 from ridgeseg.synthetic.fields import anywhere, between, feather, noise, step
 
@@ -15,26 +16,38 @@ Example = tuple[Grey, Mask]
 
 PEN_AND_PRESS = ("text", "text", "handwriting", "handwriting", "rules", "rules", "tape")
 PAPER_TEXTURES = ("grain", "grain", "specks", "stains")
-# Clean, straight ridges look like these, and on a sensor or a card they are far likelier.
-RIDGE_LIKE = ("hatching", "guilloche")
-ROLLED_SIZE = (720, 720)
-PRINTS_APART = np.ones((21, 21), np.uint8)
+# Patterns as regular as ridges, and other things that have been taken for a print.
+LOOKALIKES = (*("waves", "weave", "hair", "small_print", "photograph") * 2, "guilloche", "hatching")
+BROAD_PIXELS = 140_000  # a print larger than this was rolled, or is no fingertip
+PRINTS_APART, PALE_PRINTS_APART = (np.ones((side, side), np.uint8) for side in (21, 61))
+GHOST_CONTRAST = (0.07, 0.31)  # as a share of the contrast of the print that it touches
+
+
+class Stock(NamedTuple):
+    """What scenes are made of. Threads share it, and none changes it."""
+
+    examples: Sequence[Example]
+    generated: Sequence[Example]
+    sheets: Sheets
+
+    @classmethod
+    def of(cls, rng: Rng, examples: Sequence[Example], count: int) -> "Stock":
+        """`count` is how many generated fingers, and sheets of each clutter, to keep."""
+        generated = [
+            prints.impression(rng, finger, size, prints.Conditions.random(rng))
+            for finger in (prints.new_finger(rng) for _ in range(count))
+            for size in ((400, 320), (360, 300), (520, 440), (330, 260))
+        ]
+        return cls(examples, generated, Sheets(rng, TRAINING_KINDS, count))
 
 
 class Scenes:
     """Draws augmented examples. `variety` scales the chance of every change, from 0 to 1."""
 
-    def __init__(self, rng: Rng, examples: Sequence[Example], stock: int) -> None:
-        """`stock` is how many generated fingers, and sheets of each clutter, to keep."""
+    def __init__(self, rng: Rng, stock: Stock, variety: float) -> None:
         self.rng = rng
-        self.examples = examples
-        self.sheets = Sheets(rng, tuple(k for k in TRAINING_KINDS if k not in RIDGE_LIKE), stock)
-        self.generated = [
-            prints.impression(rng, finger, size, prints.Conditions.random(rng))
-            for finger in (prints.new_finger(rng) for _ in range(stock))
-            for size in ((400, 320), (360, 300), (520, 440), (330, 260))
-        ]
-        self.variety = 1.0
+        self.examples, self.generated, self.sheets = stock
+        self.variety = variety
 
     def chance(self, probability: float) -> bool:
         return self.rng.random() < probability * self.variety
@@ -47,32 +60,27 @@ class Scenes:
         if self.chance(0.04):
             strip = int(rng.integers(400, 700)), int(rng.integers(64, 140))
             return strip if rng.random() < 0.6 else strip[::-1]
-        if self.chance(0.14):
+        if self.chance(0.12):
             return int(rng.integers(400, 580)), int(rng.integers(480, 700))
         return int(rng.integers(290, 450)), int(rng.integers(240, 400))
 
     def draw(self, size: Size) -> Example:
-        blank = self.chance(0.06)
-        grey, mask = self._blank(size) if blank else self._placed(size)
-        if not blank:
-            if size[1] > 330 and self.chance(0.3 if size[1] > 470 else 0.03):
-                grey, mask = self._side_by_side(size)
-            if self.chance(0.15):
-                self._damage(grey, mask)
-            if self.chance(0.3 if size[1] > 440 else 0.15):
-                self._ghost(grey, mask)
-            if self.chance(0.8 if np.count_nonzero(mask) < 0.35 * mask.size else 0.05):
-                self._neighbours(grey, mask)
-        if self.chance(0.65 if blank else 0.22):
+        """A scene and its mask, both uint8 of `size`."""
+        blank = self.chance(0.09)
+        grey, mask = self.blank(size) if blank else self._with_prints(size)
+        if self.chance(0.65 if blank else 0.08):
+            self._pattern(grey, mask, blank)
+        if self.chance(0.35 if blank else 0.2):
             self._clutter(grey, mask, blank)
         if self.chance(0.4 if blank else 0.1):
             paper = self.sheets.ink(self.rng, size, str(self.rng.choice(PAPER_TEXTURES)))
             grey *= 1 - paper * between(self.rng, 0.03, 0.3)
         if self.chance(0.08):
             self._frame(grey, mask)
-        if self.chance(0.04):
-            return self._archived(as_grey(grey)), mask
-        return self._exposed(grey), mask
+        image = self._archived(as_grey(grey)) if self.chance(0.04) else self.exposed(grey)
+        if self.chance(0.25 if cv2.countNonZero(mask) > 0.7 * mask.size else 0.03):
+            self._cut_and_pad(image, mask)
+        return image, mask
 
     def twin(self, example: Example) -> tuple[Example, Points]:
         """The same scene turned and moved, and the matrix that did it."""
@@ -86,30 +94,31 @@ class Scenes:
         turned = cv2.warpAffine(image, matrix, size[::-1], flags=sampling, borderValue=tone)
         return (turned, fields.warp(mask, matrix, size)), matrix
 
-    def _pick(self) -> Example:
+    def pick(self) -> Example:
         source = self.generated if self.chance(0.07) else self.examples
         return source[int(self.rng.integers(len(source)))]
 
-    def _rolled(self) -> Example:
-        """A print as broad as a rolled one or a palm, tiled from the inside of a small one."""
-        rng, size = self.rng, ROLLED_SIZE
-        image, mask = self._pick()
-        for _ in range(20):  # sources that are all ridges tile best
-            if mask[0, 0] == 0 or not mask.all():
-                image, mask = self._pick()
-        depth = cv2.distanceTransform(np.pad(mask[::4, ::4], 1), cv2.DIST_C, 3)[1:-1, 1:-1]
-        reach, (x, y) = 4 * int(depth.max()) - 4, 4 * np.array(cv2.minMaxLoc(depth)[3])
-        if reach < 40:
-            return image, mask
-        inside = image[y - reach : y + reach, x - reach : x + reach]
-        matrix = fields.placement(inside.shape, anywhere(rng, size), rng.uniform(0, 360), 1, False)
-        ridges = fields.warp(inside, matrix, size, cv2.BORDER_REFLECT)
-        area = fields.blob(rng, size, np.array(size) / 2, tuple(rng.uniform(200, 380, 2)), 0.1)
-        paper = np.float32(min(255, np.percentile(inside[::4, ::4], 97) * rng.uniform(1, 1.25)))
-        ink = feather(area, between(rng, 1, 7)) * (1 - 0.5 * step(noise(rng, size, 150) - 0.7))
-        return as_grey(paper + (ridges - paper) * ink), area
+    def _with_prints(self, size: Size) -> tuple[Field, Mask]:
+        rng = self.rng
+        if self.chance(0.03) and (square := skin.inner_square(*self.pick())) is not None:
+            return skin.photographed_finger(rng, square, self.sheets.ink(rng, size, "photograph"))
+        if self.chance(0.06) and (square := skin.inner_square(*self.pick())) is not None:
+            grey, mask = skin.broad_print(rng, square, size)
+            if rng.random() < 0.6:
+                skin.smudge(rng, grey, mask)
+        elif size[1] > 330 and self.chance(0.3 if size[1] > 470 else 0.04):
+            grey, mask = self._side_by_side(size)
+        elif self.chance(0.3 if size[1] > 440 else 0.16):
+            grey, mask = self._with_ghost(size)
+        else:
+            grey, mask = self._placed(size, self.pick())
+        if self.chance(0.13):
+            self._damage(grey, mask)
+        if self.chance(0.6 if cv2.countNonZero(mask) < 0.35 * mask.size else 0.05):
+            self._neighbours(grey, mask)
+        return grey, mask
 
-    def _blank(self, size: Size) -> tuple[Field, Mask]:
+    def blank(self, size: Size) -> tuple[Field, Mask]:
         rng = self.rng
         grey = np.full(size, rng.choice([255, 255, 240, 0, *rng.uniform(0, 255, 3)]), np.float32)
         if rng.random() < 0.4:
@@ -118,10 +127,9 @@ class Scenes:
             grey += between(rng, 1, 30) * noise(rng, size, rng.choice([1, 1, 2]))
         return grey, np.zeros(size, np.uint8)
 
-    def _placed(self, size: Size) -> tuple[Field, Mask]:
+    def _placed(self, size: Size, example: Example, aside: Points | float = 0) -> tuple[Field, Mask]:
         """One print, turned and zoomed, on one of the backgrounds that people pad with."""
-        rng = self.rng
-        image, mask = self._rolled() if self.chance(0.25 if min(size) > 420 else 0.05) else self._pick()
+        rng, (image, mask) = self.rng, example
         degrees, zoom = 0.0, 1.0
         if self.chance(0.3):
             degrees = rng.uniform(0, 360) if rng.random() < 0.65 else 90 * int(rng.integers(4))
@@ -132,7 +140,7 @@ class Scenes:
         # Often flush with an edge, because how a print meets its sensor's edge matters most.
         slack = (np.array(size[::-1]) - zoom * np.array(image.shape[::-1])) / 2
         shift = np.clip(rng.uniform(-2, 2, 2), -1, 1) * slack + rng.normal(0, 50, 2) * self.chance(0.15)
-        centre = (np.array(size[::-1]) - 1) / 2 + shift
+        centre = (np.array(size[::-1]) - 1) / 2 + shift + aside
         matrix = fields.placement(image.shape, centre, degrees, zoom, rng.random() < 0.5)
         matrix[:, 2] = matrix[:, 2].round()
         if rng.random() < 0.15:
@@ -141,47 +149,53 @@ class Scenes:
             paper = _paper(image, mask)
             tones = [255, 255, 0, paper, paper, paper, int(image[0, 0]), rng.uniform(0, 255)]
             grey = cv2.warpAffine(image, matrix, size[::-1], borderValue=float(rng.choice(tones)))
-        return grey.astype(np.float32), fields.warp(mask, matrix, size)
+        grey, area = grey.astype(np.float32), fields.warp(mask, matrix, size)
+        if self.chance(0.6 if cv2.countNonZero(mask) > BROAD_PIXELS else 0.04):
+            skin.smudge(rng, grey, area)
+        return grey, area
 
     def _side_by_side(self, size: Size) -> tuple[Field, Mask]:
         """Two whole images on one page, one of them often pale."""
         rng, (height, width) = self.rng, size
         gap = int(rng.integers(8, 50))
         first = int((width - gap) * rng.uniform(0.4, 0.6))
-        halves = [self._placed((height, first)), self._placed((height, width - gap - first))]
+        halves = [self._placed((height, part), self.pick()) for part in (first, width - gap - first)]
         page = np.float32(rng.choice([255, _paper(*halves[0])]))
         if rng.random() < 0.6:
             pale = halves[rng.integers(2)][0]
-            pale += (page - pale) * rng.uniform(0.5, 0.82)
+            pale += (page - pale) * rng.uniform(0.45, 0.82 if gap > 30 else 0.68)
         (left, left_mask), (right, right_mask) = halves
         strip = np.zeros((height, gap), np.uint8)
         return np.hstack([left, strip + page, right]), np.hstack([left_mask, strip, right_mask])
 
-    def _another(self, size: Size, centre: Points, zoom: float) -> tuple[Field, Mask]:
-        """A second print as ink (0 to 1), to lay over a scene."""
-        rng = self.rng
-        image, mask = self._pick()
-        degrees = rng.normal(0, 15) if rng.random() < 0.7 else rng.uniform(0, 360)
+    def another(self, size: Size, example: Example, centre: Points, zoom: float) -> tuple[Field, Mask]:
+        """A second print as ink (0 to 1), to lay over a scene about `centre`."""
+        rng, (image, mask) = self.rng, example
+        degrees = rng.normal(0, 15) if rng.random() < 0.6 else rng.uniform(0, 360)
         matrix = fields.placement(image.shape, centre, degrees, zoom, rng.random() < 0.5)
+        matrix[:, 2] = centre - matrix[:, :2] @ fields.centroid(mask)
         area = fields.warp(mask, matrix, size)
-        white = np.float32(max(np.percentile(image[::4, ::4], 92), 1))
+        white = np.float32(max(np.percentile(image[::6, ::6], 92), 1))
         ink = np.clip(1 - fields.warp(image, matrix, size) / white, 0, 1)
         return ink * feather(area, 2), area
 
-    def _ghost(self, grey: Field, mask: Mask) -> None:
-        """The faint remains of an earlier print that touch this one: background."""
-        rng, moments = self.rng, cv2.moments(mask[::4, ::4], binaryImage=True)
-        if moments["m00"] < 600:
-            return
-        turn = rng.uniform(0, 2 * np.pi)
-        centre = 4 * np.array([moments["m10"], moments["m01"]]) / moments["m00"]
-        centre += rng.uniform(40, 220) * np.array([np.cos(turn), np.sin(turn)])
-        ink, area = self._another(grey.shape, centre, rng.uniform(0.85, 1.1))
-        if np.count_nonzero(area & mask) < 2000:
-            return
-        ours = float(cv2.meanStdDev(grey - fields.blur(grey, 4), mask=mask)[1][0, 0])
-        theirs = float(cv2.meanStdDev(grey * (ink - fields.blur(ink, 4)), mask=area)[1][0, 0])
-        grey *= 1 - ink * min(0.6, rng.uniform(0.08, 0.36) * ours / (theirs + 1))
+    def _with_ghost(self, size: Size) -> tuple[Field, Mask]:
+        """A print touched by the faint remains of an earlier one, which are background."""
+        rng, example = self.rng, self.pick()
+        towards = fields.heading(rng.uniform(0, 2 * np.pi))
+        grey, mask = self._placed(size, example, aside=-towards * rng.uniform(0, 0.3) * size[::-1])
+        earlier = example if rng.random() < 0.6 else self.pick()
+        centre = fields.centroid(mask) + towards * rng.uniform(50, 310)
+        ink, area = self.another(size, earlier, centre, rng.uniform(0.85, 1.1))
+        if cv2.countNonZero(cv2.bitwise_and(area, mask)) < 100:
+            return grey, mask
+        ours = float(cv2.meanStdDev(grey - cv2.blur(grey, (11, 11)), mask=mask)[1][0, 0])
+        if rng.random() < 0.5:  # the new touch wiped the old one away
+            ink[mask > 0] = 0
+        ink *= grey
+        theirs = float(cv2.meanStdDev(ink - cv2.blur(ink, (11, 11)), mask=cv2.subtract(area, mask))[1][0, 0])
+        strength = rng.uniform(*GHOST_CONTRAST) * ours / (theirs + 1)
+        return grey - ink * min(0.45, strength), mask
 
     def _neighbours(self, grey: Field, mask: Mask) -> None:
         """More prints that do not touch the first, some pale: foreground."""
@@ -193,12 +207,14 @@ class Scenes:
                 return
             spot = rng.integers(len(rows))
             centre = 8.0 * np.array([columns[spot], rows[spot]])
-            ink, area = self._another(grey.shape, centre, rng.uniform(0.75, 1))
+            ink, area = self.another(grey.shape, self.pick(), centre, rng.uniform(0.75, 1))
             reach = min(8 * float(room[rows[spot], columns[spot]]) - 15, 170)
+            contrast = between(rng, 0.17, 0.7) if rng.random() < 0.5 else 1
+            apart = PRINTS_APART if contrast > GHOST_CONTRAST[1] else PALE_PRINTS_APART
             pad = fields.blob(rng, grey.shape, centre, (reach * 0.85, reach * 1.2), 0.05, 0.4)
-            area &= pad & cv2.bitwise_not(cv2.dilate(mask, PRINTS_APART))
+            area &= pad & cv2.bitwise_not(cv2.dilate(mask, apart))
             if cv2.mean(grey, area)[0] > 90:  # ink would not show on a black page
-                grey *= 1 - ink * feather(area, 2) * (between(rng, 0.15, 0.6) if rng.random() < 0.45 else 1)
+                grey *= 1 - ink * feather(area, 2) * contrast
                 mask |= area
 
     def _damage(self, grey: Field, mask: Mask) -> None:
@@ -211,6 +227,18 @@ class Scenes:
         patch &= cv2.erode(mask, PRINTS_APART) if radii[1] > 10 else mask
         pale = rng.choice([255, np.percentile(grey[::4, ::4], 90)])
         grey += (np.float32(pale) - grey) * feather(patch, between(rng, 1, 9)) * min(1, rng.uniform(0.7, 1.3))
+
+    def _pattern(self, grey: Field, mask: Mask, blank: bool) -> None:
+        """A page or a cloth that is patterned all over, faintly enough that a print on it still shows."""
+        rng = self.rng
+        ink = self.sheets.ink(rng, grey.shape, str(rng.choice(LOOKALIKES)))
+        strength = between(rng, 0.08, 0.95 if blank else 0.45)
+        if rng.random() < 0.3:
+            radii = tuple(rng.uniform(90, 300, 2))
+            ink *= feather(fields.blob(rng, grey.shape, anywhere(rng, grey.shape, 0.2), radii, 0.1), 1)
+        if rng.random() < 0.3:
+            ink *= 1 - feather(mask, 3)
+        grey *= 1 - ink * strength
 
     def _clutter(self, grey: Field, mask: Mask, blank: bool) -> None:
         rng = self.rng
@@ -233,7 +261,16 @@ class Scenes:
                 if not inset:
                     np.rot90(mask, turns)[:thickness] = 0
 
-    def _exposed(self, grey: Field) -> Grey:
+    def _cut_and_pad(self, image: Grey, mask: Mask) -> None:
+        """A print cut from its card through the ridges, then padded to a standard size."""
+        rng = self.rng
+        tone = rng.choice([255, 255, _paper(image, mask)])
+        for turns in rng.choice(4, rng.integers(1, 3)):
+            width = int(rng.uniform(0.02, 0.15) * min(mask.shape))
+            np.rot90(image, turns)[:width] = tone
+            np.rot90(mask, turns)[:width] = 0
+
+    def exposed(self, grey: Field) -> Grey:
         """The scene as another sensor might record it."""
         rng, size = self.rng, grey.shape
         if self.chance(0.05):  # stark and clean, as generated or enhanced prints are

@@ -1,0 +1,49 @@
+"""Scenes that contradict a shortcut which ordinary ones allow."""
+
+import cv2
+import numpy as np
+
+from ridgeseg.arrays import Field, Mask, Points, Size
+from ridgeseg.synthetic import fields
+from ridgeseg.synthetic.fields import anywhere, between, feather
+from ridgeseg.training.scenes import GHOST_CONTRAST, LOOKALIKES, Example, Scenes
+
+SEEN_PIXELS = 3000  # a neighbour with less than this in the picture is no evidence of a slap
+
+
+def decoy(scenes: Scenes, size: Size) -> Example:
+    """A patch of pattern with a print's size, on an empty page: a shape alone proves nothing."""
+    rng = scenes.rng
+    grey, mask = scenes.blank(size)
+    if rng.random() < 0.7:
+        grey[:] = rng.uniform(150, 255)
+    ink = scenes.sheets.ink(rng, size, "small_print" if rng.random() < 0.4 else str(rng.choice(LOOKALIKES)))
+    centre, radii = anywhere(rng, size, 0.4), rng.uniform(0.2, 0.45, 2) * size[::-1]
+    patch = fields.blob(rng, size, centre, tuple(radii), 0.08)
+    if rng.random() < 0.5:
+        first, last = np.array([centre - radii, centre + radii], int).tolist()
+        patch = cv2.rectangle(np.zeros(size, np.uint8), first, last, 255, cv2.FILLED)
+    ink = fields.blur(ink * feather(patch, between(rng, 0.5, 6)), between(rng, 0.3, 1.5))
+    return scenes.exposed(grey * (1 - ink * between(rng, 0.25, 1))), mask
+
+
+def squeezed(scenes: Scenes, size: Size) -> Example:
+    """A pale finger of a slap between two dark ones. A ghost is as pale, but has only one neighbour."""
+    rng = scenes.rng
+    centre, half_width = anywhere(rng, size, 0.45), rng.uniform(0.24, 0.36) * min(size[1], 420)
+    across = fields.heading(rng.normal(0, 0.3))
+
+    def finger(place: Points) -> tuple[Field, Mask]:
+        ink, area = scenes.another(size, scenes.pick(), place, rng.uniform(1, 1.2))
+        pad = fields.blob(rng, size, place, (half_width, half_width * rng.uniform(1.3, 1.9)), 0.04, 0.3)
+        return ink * feather(pad, 2), cv2.bitwise_and(area, pad)
+
+    (left, left_mask), (right, right_mask) = (
+        finger(centre + side * across * half_width * rng.uniform(1.8, 2.1) + (0, rng.normal(0, 55)))
+        for side in (-1, 1)
+    )
+    middle, mask = finger(centre)
+    both_seen = min(cv2.countNonZero(left_mask), cv2.countNonZero(right_mask)) > SEEN_PIXELS
+    contrast = between(rng, 0.13, 0.45) if both_seen else between(rng, 1.4 * GHOST_CONTRAST[1], 1)
+    ink = np.maximum(np.maximum(left, right), middle * contrast)
+    return scenes.exposed(rng.uniform(190, 255) * (1 - ink)), mask | left_mask | right_mask
