@@ -27,8 +27,8 @@ from ridgeseg.methods.model import describe_model
 from ridgeseg.methods.outline import outlines
 
 STEPS = {"general": 44_000, "latent": 8_000}
-# The general network is then fine-tuned on the same prints, as it will run: batch norms folded, in float32.
-POLISHING_SHARE = 0.16
+# Each network is then fine-tuned on the same prints, as it will run: batch norms folded, in float32.
+POLISHING_SHARE = {"general": 0.23, "latent": 0.09}
 FACTS = {"general": {}, "latent": {"views": 2, "one_patch": True}}
 # Model-labelled: SUFS's masks of NIST's inked reference prints, without the writing that it kept.
 INK_OUTLINES = Path(__file__).with_name("ink_outlines.json")
@@ -79,13 +79,10 @@ def network(data: Path, name: str, steps: int, leave_out: list[str], out: Path) 
     if not rough.exists():
         fitted = fit_network(examples, None, steps, 0, composites=name == "latent", checkpoint=checkpoint)
         rough.write_bytes(to_onnx(fitted, describe_model("blocknet", hashes, steps=steps, **FACTS[name])))
-    if name == "general":
-        more = math.ceil(POLISHING_SHARE * steps)
-        fitted = fit_network(examples, models.load("blocknet", rough), more, 1, checkpoint=checkpoint)
-        out.write_bytes(to_onnx(fitted, describe_model("blocknet", hashes, steps=steps + more)))
-        rough.unlink()
-    else:
-        rough.replace(out)
+    more, start = math.ceil(POLISHING_SHARE[name] * steps), models.load("blocknet", rough)
+    fitted = fit_network(examples, start, more, 1, composites=name == "latent", checkpoint=checkpoint)
+    out.write_bytes(to_onnx(fitted, describe_model("blocknet", hashes, steps=steps + more, **FACTS[name])))
+    rough.unlink()
 
 
 def main() -> None:

@@ -153,6 +153,15 @@ def test_the_latent_model_finds_the_patch_in_clutter_that_it_never_saw(prints):
     assert np.mean([ridgeseg.segment(image, model="latent", dpi=500).mean() for image in without]) < 0.01
 
 
+@pytest.mark.parametrize("model", ["general", "latent"])
+@pytest.mark.parametrize("period", [8, 9, 11])
+def test_perfectly_regular_ridges_are_a_print(model, period):
+    y, x = np.mgrid[-200:200, -160:160]
+    inside = np.hypot(x / 120, y / 160) < 1
+    rings = 128 + 100 * np.cos(2 * np.pi * np.hypot(x, 0.8 * (y + 20)) / period)
+    assert moved(ridgeseg.segment(np.where(inside, rings, 240), model=model, dpi=500), inside) < 0.15
+
+
 def test_shipped_weights_are_small():
     assert models.shipped("blocknet")["general"].stat().st_size <= 1_000_000
     assert models.shipped("blocknet")["latent"].stat().st_size <= 3_000_000

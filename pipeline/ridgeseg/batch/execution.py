@@ -47,11 +47,11 @@ class Execution:
             raise RidgesegError(f"timeout must be above zero, not {self.timeout}")
 
     @contextmanager
-    def warmed(self, preload: str) -> Iterator[None]:
-        """Start one worker on importing `preload`, while the caller gets on with its own imports."""
+    def warmed(self, preload: str, many_files: bool = False) -> Iterator[None]:
+        """Start a worker or two on importing `preload`, while the caller gets on with its own imports."""
         if not self.scheduler:
             self._warm_pools.append(Pool(preload))
-            self._warm_pools[-1].warm(1)
+            self._warm_pools[-1].warm(2 if many_files and self.workers != 1 else 1)
         try:
             yield
         finally:

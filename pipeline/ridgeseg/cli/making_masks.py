@@ -90,7 +90,7 @@ def segment(
     timeout: o.Timeout = 30,
 ) -> None:
     """Write a mask and a row of results for every print."""
-    with running("Segmenting", SEGMENTING, workers, scheduler, timeout) as execution:
+    with running("Segmenting", SEGMENTING, workers, scheduler, timeout, input) as execution:
         from ridgeseg import Selection, Settings, segment_collection
 
         selection = Selection(input, truth, truth_foreground, database, dpi, include, raw)

@@ -79,7 +79,12 @@ def _logging_to(file: str | None, command: str) -> Iterator[None]:
 
 @contextmanager
 def running(
-    label: str, preload: str, workers: int | None, scheduler: str | None = None, timeout: float = 30
+    label: str,
+    preload: str,
+    workers: int | None,
+    scheduler: str | None = None,
+    timeout: float = 30,
+    input: str = "",
 ) -> Iterator["Execution"]:
     """An execution whose first worker is already importing `preload`. On a terminal it shows its progress."""
     from ridgeseg.batch.execution import Execution
@@ -88,7 +93,7 @@ def running(
     with ExitStack() as stack:
         progress = _progress_bar(label, stack) if sys.stderr.isatty() and not is_quiet.get() else None
         execution = Execution(workers, scheduler, timeout, progress)
-        with execution.warmed(preload):
+        with execution.warmed(preload, many_files=os.path.isdir(input)):
             arrow_without_pandas()
             yield execution
 

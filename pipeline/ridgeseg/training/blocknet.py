@@ -15,15 +15,17 @@ from ridgeseg.methods.network_model import COARSEST
 from ridgeseg.synthetic import fields
 from ridgeseg.synthetic.clutter import TRAINING_KINDS
 from ridgeseg.synthetic.fields import between
+from ridgeseg.synthetic.flawless import flawless_print
 from ridgeseg.synthetic.latents import LATENT_SIZE, Latents, Lift
 from ridgeseg.training.descent import LOSS_CELL, ROUND_STEPS, Batch, RoundSource, Schedule, descend
-from ridgeseg.training.hard_scenes import decoy, squeezed
+from ridgeseg.training.hard_scenes import decoy, flawless, squeezed
 from ridgeseg.training.network import Network, Shape, from_onnx
 from ridgeseg.training.scenes import Example, Scenes, Stock
 
 LATENT_SHAPE = Shape(32, 10, (32, 48, 64), dilations=(1, 2, 4, 8, 1), outputs=2, position=True)
 SCRATCH_RATE, SCRATCH_DECAY, TUNING_RATE = 0.003, 0.03, 0.0003
 SETTLING_FROM = 0.55  # the share of training from scratch after which plain prints get twins
+FLAWLESS_CHANCE = 0.5  # that a batch of scenes holds a flawless print
 LATENTS_PER_BATCH = 5
 # Drawing a scene costs as much as learning from it, so each is shown several times, flipped and toned.
 FLIPS = ((1, 1), (-1, -1), (1, -1), (-1, 1))
@@ -64,6 +66,8 @@ def _scene_round(stock: Stock, filter_size: int, tuning: bool, rng: Rng, done: f
         for index, draw in enumerate((decoy, squeezed)):
             if mix.hard_chance and rng.random() < mix.hard_chance:
                 varied[index] = draw(varied_scenes, size)
+        if rng.random() < FLAWLESS_CHANCE:
+            varied[-1] = flawless(varied_scenes, size)
         for down, across in FLIPS[: ROUND_STEPS - len(batches)]:
             plain = [plain_scenes.draw(size) for _ in range(mix.plain)]
             flipped = [
@@ -118,6 +122,10 @@ def _composite(latents: Latents, prints: Sequence[Example], rng: Rng) -> Lift:
     kind = rng.random()
     if kind < 0.04:  # some files tagged as latent hold clean prints
         image, mask = _marked_latent(prints, rng)
+        return Lift(image, mask, mask)
+    if kind > 0.92:
+        radii = rng.uniform(100, 170), rng.uniform(130, 210)
+        image, mask = flawless_print(rng, LATENT_SIZE, fields.anywhere(rng, LATENT_SIZE, 0.45), radii)
         return Lift(image, mask, mask)
     return latents.draw(rng, with_print=kind > 0.09)
 

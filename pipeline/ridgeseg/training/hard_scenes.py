@@ -6,6 +6,7 @@ import numpy as np
 from ridgeseg.arrays import Field, Mask, Points, Size
 from ridgeseg.synthetic import fields
 from ridgeseg.synthetic.fields import anywhere, between, feather
+from ridgeseg.synthetic.flawless import flawless_print
 from ridgeseg.training.scenes import GHOST_CONTRAST, LOOKALIKES, Example, Scenes
 
 SEEN_PIXELS = 3000  # a neighbour with less than this in the picture is no evidence of a slap
@@ -25,6 +26,13 @@ def decoy(scenes: Scenes, size: Size) -> Example:
         patch = cv2.rectangle(np.zeros(size, np.uint8), first, last, 255, cv2.FILLED)
     ink = fields.blur(ink * feather(patch, between(rng, 0.5, 6)), between(rng, 0.3, 1.5))
     return scenes.exposed(grey * (1 - ink * between(rng, 0.25, 1))), mask
+
+
+def flawless(scenes: Scenes, size: Size) -> Example:
+    """Ridges as regular as a decoy's, which are still a print."""
+    rng = scenes.rng
+    radii = np.minimum(rng.uniform(0.3, 0.46, 2) * size[::-1], (190, 240))
+    return flawless_print(rng, size, anywhere(rng, size, 0.45), (radii[0], radii[1]))
 
 
 def squeezed(scenes: Scenes, size: Size) -> Example:
