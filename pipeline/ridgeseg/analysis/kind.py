@@ -22,7 +22,7 @@ PAPER_RANGE = 20  # grey levels below the ground's lightest
 MARGIN = np.ones((5, 5), np.uint8)  # cells round the mask that are neither print nor ground
 
 
-def looks_latent(image: Grey, mask: Mask, hinted: bool) -> bool:
+def looks_latent(image: Grey, mask: Mask, hinted: bool, unsure: bool) -> bool:
     """Whether the latent model suits a picture better than the general one.
 
     Parameters:
@@ -30,14 +30,20 @@ def looks_latent(image: Grey, mask: Mask, hinted: bool) -> bool:
         mask: The general model's mask of it.
         hinted: Whether a name or tag calls it a latent. That is believed of anything but a slap, a
             rolled or whole finger, or a card; without it the picture must make the case alone.
+        unsure: Whether the general model doubts its mask, whose size then says little about the print's.
     """
-    if not hinted and not may_be_a_scene(image):
+    is_scene = may_be_a_scene(image)
+    if not hinted and not is_scene:
         return False
     cells = np.ascontiguousarray(mask[CELL // 2 :: CELL, CELL // 2 :: CELL])
-    if cells.size == 0 or (not hinted and cv2.countNonZero(cells) > MOST_COVER * cells.size):
+    if cells.size == 0:
         return hinted
     pieces = [area(piece) / CELLS_PER_SQUARE_INCH for piece in outlines(cells)]
     fingers = sum(piece >= FINGER_PIECE for piece in pieces)
+    if is_scene and unsure and fingers <= 2 and sum(pieces) <= ONE_PATCH_IN_CLUTTER:
+        return True
+    if not hinted and cv2.countNonZero(cells) > MOST_COVER * cells.size:
+        return False
     means = cv2.resize(image, cells.shape[::-1], interpolation=cv2.INTER_AREA)
     ground = cv2.dilate(cells, MARGIN) == 0
     if not _mostly(_busy(means)[ground]):

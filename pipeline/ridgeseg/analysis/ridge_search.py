@@ -29,11 +29,14 @@ PATCHES_READ = 16  # in each tile
 LEAST_WAVES, PLENTY_OF_WAVES = 4, 8
 
 
-def estimate_dpi(grey: Grey) -> float | None:
-    """The resolution at which the image's ridges would have the usual spacing; None if it shows none."""
+def estimate_dpi(grey: Grey, least_waves: int = LEAST_WAVES) -> float | None:
+    """The resolution at which the image's ridges would have the usual spacing; None if it shows none.
+
+    A scale at which fewer than `least_waves` patches look like ridges has no say.
+    """
     votes: list[float] = []
     for dpi, view in _views(grey):
-        waves = _ridge_waves(view, ENLARGED_CLEAR_FROM if dpi < WORKING_DPI else 0)
+        waves = _ridge_waves(view, ENLARGED_CLEAR_FROM if dpi < WORKING_DPI else 0, least_waves)
         votes += [dpi * wave.period / USUAL_PERIOD for wave in waves]
         if len(votes) >= PLENTY_OF_WAVES and median(votes) > 0.8 * dpi:
             break  # finer views would add only pores and harmonics
@@ -49,13 +52,13 @@ def shows_ridges(image: Grey, mask: Mask) -> bool:
     return len(waves) >= LEAST_WAVES and not are_ruled(waves)
 
 
-def _ridge_waves(view: Grey, least_clarity: float) -> list[Wave]:
+def _ridge_waves(view: Grey, least_clarity: float, least_waves: int) -> list[Wave]:
     """The waves of the patches that look most like ridges at 500 dpi; empty if too few do."""
     if min(view.shape) < PATCH:
         return []
     waves = [wave for tile in _promising_tiles(view) for wave in _waves_on_ridges(tile)]
     waves = [wave for wave in waves if wave.clarity >= least_clarity]
-    return [] if len(waves) < LEAST_WAVES or are_ruled(waves) else waves
+    return [] if len(waves) < least_waves or are_ruled(waves) else waves
 
 
 def _views(grey: Grey) -> Iterator[tuple[float, Grey]]:

@@ -109,7 +109,8 @@ def _attempt_as_latent(working: Grey, general: _Attempt, recipe: Recipe, hinted:
     def cleaned(attempt: _Attempt) -> Mask:  # so that turning post-processing off does not change the kind
         return attempt.mask if recipe.postprocess else attempt.decision.postprocessed()
 
-    if not looks_latent(working, cleaned(general), hinted):
+    unsure = general.decision.confidence < general.decision.uncertain_below
+    if not looks_latent(working, cleaned(general), hinted, unsure):
         return None
     attempt = _attempt(working, _default_model(recipe.method.name, None, True), recipe)
     # That model expects a print, so on a page without one it may mark the best smudge.

@@ -19,6 +19,7 @@ FINEST_IF_STATED = 4.4  # a file that says 500 dpi and has finer ridges is more 
 STATED_500 = Resolution(WORKING_DPI, "tag")
 COARSEST_IF_LARGE = 13.3  # the coarsest come from small sensors; a large picture is more often 1000 dpi
 LARGE_PIXELS = 1_000_000
+FEW_WAVES = 2  # a large untagged lift is seldom 500 dpi, so a little evidence beats none
 COARSEST_IF_DOUBTFUL = 12.4
 DOUBTFUL_TAGS = (300, 350)  # cameras and editors write these unasked
 
@@ -44,7 +45,7 @@ def settle_resolution(pixels: Pixels, claims: Claims) -> Resolution:
         claimed = Resolution()
     elif fits:
         return claimed
-    estimate = estimate_dpi(grey)
+    estimate = estimate_dpi(grey, FEW_WAVES) if misleading else estimate_dpi(grey)
     if estimate is None or _enlarges_beyond(MOST_ENLARGED_PIXELS, grey.shape, estimate):
         return claimed
     return _likeliest(estimate, grey.shape, claimed, claims.database)

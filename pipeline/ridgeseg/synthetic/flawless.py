@@ -12,14 +12,13 @@ from ridgeseg.synthetic.fields import between, noise
 
 
 def _distance_across_ridges(rng: Rng, place: Field) -> Field:
-    """In pixels, for a whorl, a loop or an arch. `place` is x + iy from the print's middle."""
+    """In pixels, for a whorl or a loop. `place` is x + iy from the print's middle.
+
+    Flawless ridges without a core cannot be told from twill or security printing.
+    """
     turned = (place - complex(*rng.normal(0, 15, 2))) * np.complex64(np.exp(1j * rng.uniform(0, 2 * np.pi)))
-    x, y, kind = turned.real, turned.imag, rng.random()
-    if kind < 0.55:
-        return np.hypot(x, y * between(rng, 0.7, 1.4))
-    if kind < 0.7:
-        return np.hypot(x, np.minimum(y, 0))
-    return y + rng.uniform(0, 40) * np.sin(x / between(rng, 40, 140) + rng.uniform(0, 7))
+    x, y = turned.real, turned.imag
+    return np.hypot(x, y * between(rng, 0.7, 1.4) if rng.random() < 0.8 else np.minimum(y, 0))
 
 
 def flawless_print(rng: Rng, size: Size, centre: Points, radii: tuple[float, float]) -> tuple[Grey, Mask]:

@@ -18,14 +18,14 @@ from ridgeseg.synthetic.fields import between
 from ridgeseg.synthetic.flawless import flawless_print
 from ridgeseg.synthetic.latents import LATENT_SIZE, Latents, Lift
 from ridgeseg.training.descent import LOSS_CELL, ROUND_STEPS, Batch, RoundSource, Schedule, descend
-from ridgeseg.training.hard_scenes import decoy, flawless, squeezed
+from ridgeseg.training.hard_scenes import decoy, flawless, ribbed, squeezed
 from ridgeseg.training.network import Network, Shape, from_onnx
 from ridgeseg.training.scenes import Example, Scenes, Stock
 
 LATENT_SHAPE = Shape(32, 10, (32, 48, 64), dilations=(1, 2, 4, 8, 1), outputs=2, position=True)
 SCRATCH_RATE, SCRATCH_DECAY, TUNING_RATE = 0.003, 0.03, 0.0003
 SETTLING_FROM = 0.55  # the share of training from scratch after which plain prints get twins
-FLAWLESS_CHANCE = 0.5  # that a batch of scenes holds a flawless print
+FLAWLESS_CHANCE = 0.35  # that a batch of scenes holds a flawless print, and its ribbed counterpart
 LATENTS_PER_BATCH = 5
 # Drawing a scene costs as much as learning from it, so each is shown several times, flipped and toned.
 FLIPS = ((1, 1), (-1, -1), (1, -1), (-1, 1))
@@ -67,7 +67,7 @@ def _scene_round(stock: Stock, filter_size: int, tuning: bool, rng: Rng, done: f
             if mix.hard_chance and rng.random() < mix.hard_chance:
                 varied[index] = draw(varied_scenes, size)
         if rng.random() < FLAWLESS_CHANCE:
-            varied[-1] = flawless(varied_scenes, size)
+            varied[-2:] = flawless(varied_scenes, size), ribbed(varied_scenes, size)
         for down, across in FLIPS[: ROUND_STEPS - len(batches)]:
             plain = [plain_scenes.draw(size) for _ in range(mix.plain)]
             flipped = [

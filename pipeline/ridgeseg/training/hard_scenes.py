@@ -35,6 +35,20 @@ def flawless(scenes: Scenes, size: Size) -> Example:
     return flawless_print(rng, size, anywhere(rng, size, 0.45), (radii[0], radii[1]))
 
 
+def ribbed(scenes: Scenes, size: Size) -> Example:
+    """A page of ribs as smooth as a flawless print's ridges, but straight or rippling, as in cloth."""
+    rng = scenes.rng
+    y, x = np.mgrid[: size[0], : size[1]].astype(np.float32)
+    east, south = fields.heading(rng.uniform(0, 2 * np.pi))
+    across, along = x * east + y * south, y * east - x * south
+    if rng.random() < 0.4:
+        across += between(rng, 3, 30) * np.sin(along / between(rng, 8, 40))
+    ribs = np.cos(across * 2 * np.pi / between(rng, 5, 15))
+    ribs += rng.uniform(0, 0.6) * np.cos(along * 2 * np.pi / between(rng, 3, 12))
+    grey = rng.uniform(110, 210) + between(rng, 12, 70) * ribs + between(rng, 1, 14) * fields.noise(rng, size)
+    return scenes.exposed(grey.astype(np.float32)), np.zeros(size, np.uint8)
+
+
 def squeezed(scenes: Scenes, size: Size) -> Example:
     """A pale finger of a slap between two dark ones. A ghost is as pale, but has only one neighbour."""
     rng = scenes.rng
