@@ -5,7 +5,6 @@ import pyarrow as pa
 from ridgeseg.batch.partitions import take
 from ridgeseg.columns import cast
 
-KEY_COLUMNS = ("path", "record")
 PANDAS_INDEX = "__index_level_"
 
 

@@ -13,7 +13,6 @@ FLAGS = {
     "fragmented": "Much of the mask lies in scraps that are each too small to be a finger.",
     "uncertain": "The method expects this mask to differ from the right one by more than usual.",
 }
-BOX = ("bbox_x", "bbox_y", "bbox_width", "bbox_height")
 TINY_PIXELS = 125**2  # at 500 dpi, a quarter of an inch square
 # A slap, a card or a palm comes in many pieces and a few scraps, so it is the scraps' area that counts.
 MOST_SCRAP_SHARE = 0.15
