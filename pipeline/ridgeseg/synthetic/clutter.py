@@ -14,7 +14,7 @@ from ridgeseg.synthetic.fields import anywhere, between, noise, step
 ALPHABETS = (string.ascii_uppercase, string.ascii_lowercase, string.digits + "-./", "ilmnuhrtIHMNE1")
 FONTS = (cv2.FONT_HERSHEY_SIMPLEX, cv2.FONT_HERSHEY_TRIPLEX, cv2.FONT_HERSHEY_SCRIPT_SIMPLEX)
 # Pictures in the public domain that come with scikit-image.
-PHOTOGRAPHS = ("astronaut", "brick", "camera", "coffee", "grass", "gravel", "text")
+PHOTOGRAPHS = ("astronaut", "brick", "camera", "chelsea", "clock_motion", "coffee", "grass", "gravel", "text")
 
 
 def stroke(sheet: Grey, points: Points, thickness: float, ink: int = 255) -> None:

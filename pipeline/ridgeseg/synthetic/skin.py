@@ -10,6 +10,7 @@ from ridgeseg.synthetic.fields import anywhere, between, blob, blur, feather, no
 from ridgeseg.synthetic.ridges import lift_ridges
 
 LEAST_REACH = 40
+BLURRED_CHANCE = 0.3
 
 
 def inner_square(image: Grey, mask: Mask) -> Grey | None:
@@ -56,7 +57,10 @@ def smudge(rng: Rng, grey: Field, mask: Mask) -> None:
 
 
 def photographed_finger(rng: Rng, square: Grey, backdrop: Field) -> tuple[Field, Mask]:
-    """A finger before `backdrop` (0 to 1). Its ridges span a few grey levels, where they are in focus."""
+    """A finger before `backdrop` (0 to 1). Its ridges span a few grey levels, where they are in focus.
+
+    Some are nowhere in focus, and so hold no print: otherwise any smooth, pale shape would pass for one.
+    """
     size, turn = backdrop.shape, rng.uniform(0, 2 * np.pi)
     tip = anywhere(rng, size, 0.3)
     half_width = rng.uniform(90, 190)
@@ -66,7 +70,9 @@ def photographed_finger(rng: Rng, square: Grey, backdrop: Field) -> tuple[Field,
     roundness = np.sqrt(np.clip(depth / half_width, 0, 1))
     shade = rng.uniform(0.1, 0.45) * (1 - roundness) + 0.05 * noise(rng, size, 150)
     focus = np.minimum(depth - rng.uniform(0, 14), rng.uniform(120, 600) - along)
-    amplitude = between(rng, 1.5, 12) * (0.3 + 0.7 * step(noise(rng, size, 110) + 0.6))
+    if rng.random() < BLURRED_CHANCE:
+        focus[:] = -1000
+    amplitude = between(rng, 2.5, 12) * (0.4 + 0.6 * step(noise(rng, size, 110) + 0.6))
     ridges = _tiled(rng, lift_ridges(square), size, between(rng, 0.75, 1.2))
     skin = rng.uniform(100, 220) * (1 - shade) - amplitude * ridges * step(focus, 12)
     grey = blur(1 - backdrop, between(rng, 1, 12)) * rng.uniform(40, 255)

@@ -18,13 +18,13 @@ from ridgeseg.synthetic.fields import between
 from ridgeseg.synthetic.flawless import flawless_print
 from ridgeseg.synthetic.latents import LATENT_SIZE, Latents, Lift
 from ridgeseg.training.descent import LOSS_CELL, ROUND_STEPS, Batch, RoundSource, Schedule, descend
-from ridgeseg.training.hard_scenes import decoy, flawless, ribbed, squeezed
+from ridgeseg.training.hard_scenes import TWO_FINGERS_WIDE, decoy, flawless, pale_neighbour, ribbed
 from ridgeseg.training.network import Network, Shape, from_onnx
 from ridgeseg.training.scenes import Example, Scenes, Stock
 
 LATENT_SHAPE = Shape(32, 10, (32, 48, 64), dilations=(1, 2, 4, 8, 1), outputs=2, position=True)
 SCRATCH_RATE, SCRATCH_DECAY, TUNING_RATE = 0.003, 0.03, 0.0003
-SETTLING_FROM = 0.55  # the share of training from scratch after which plain prints get twins
+SETTLING_FROM = 0.4  # the share of training from scratch after which plain prints get twins
 FLAWLESS_CHANCE = 0.35  # that a batch of scenes holds a flawless print, and its ribbed counterpart
 LATENTS_PER_BATCH = 5
 # Drawing a scene costs as much as learning from it, so each is shown several times, flipped and toned.
@@ -37,11 +37,11 @@ class Mix(NamedTuple):
 
     plain: int  # prints nearly as their sensor gave them, which is what most users have
     varied: int
-    twins: bool = False  # whether each plain print comes again turned, and must get the same mask
-    hard_chance: float = 0  # that a varied scene gives way to a hard one, for each kind of those
+    twins: bool  # whether each plain print comes again turned, and must get the same mask
+    hard_chance: float  # that a varied scene gives way to a hard one, for each kind of those
 
 
-BROAD, SETTLING, TUNING = Mix(2, 10), Mix(4, 6, True, 0.35), Mix(5, 4, True, 0.2)
+BROAD, SETTLING, TUNING = Mix(3, 9, False, 0.35), Mix(4, 6, True, 0.35), Mix(5, 4, True, 0.2)
 
 
 def _stock(steps: int) -> int:
@@ -63,9 +63,11 @@ def _scene_round(stock: Stock, filter_size: int, tuning: bool, rng: Rng, done: f
     while len(batches) < ROUND_STEPS:
         size = varied_scenes.batch_size()
         varied = [varied_scenes.draw(size) for _ in range(mix.varied)]
-        for index, draw in enumerate((decoy, squeezed)):
-            if mix.hard_chance and rng.random() < mix.hard_chance:
+        for index, draw in enumerate((decoy, pale_neighbour)):
+            if rng.random() < mix.hard_chance:
                 varied[index] = draw(varied_scenes, size)
+        if size[1] >= TWO_FINGERS_WIDE:  # few batches have the room
+            varied[1] = pale_neighbour(varied_scenes, size)
         if rng.random() < FLAWLESS_CHANCE:
             varied[-2:] = flawless(varied_scenes, size), ribbed(varied_scenes, size)
         for down, across in FLIPS[: ROUND_STEPS - len(batches)]:

@@ -10,6 +10,7 @@ from ridgeseg.synthetic.flawless import flawless_print
 from ridgeseg.training.scenes import GHOST_CONTRAST, LOOKALIKES, Example, Scenes
 
 SEEN_PIXELS = 3000  # a neighbour with less than this in the picture is no evidence of a slap
+TWO_FINGERS_WIDE = 470
 
 
 def decoy(scenes: Scenes, size: Size) -> Example:
@@ -49,23 +50,32 @@ def ribbed(scenes: Scenes, size: Size) -> Example:
     return scenes.exposed(grey.astype(np.float32)), np.zeros(size, np.uint8)
 
 
-def squeezed(scenes: Scenes, size: Size) -> Example:
-    """A pale finger of a slap between two dark ones. A ghost is as pale, but has only one neighbour."""
+def pale_neighbour(scenes: Scenes, size: Size) -> Example:
+    """A pale finger of a slap, against one dark finger or between two.
+
+    A ghost is as pale, but lies partly under its print, whereas this keeps its own rounded outline.
+    """
     rng = scenes.rng
-    centre, half_width = anywhere(rng, size, 0.45), rng.uniform(0.24, 0.36) * min(size[1], 420)
+    wide = size[1] >= TWO_FINGERS_WIDE
+    sides = (int(rng.choice([-1, 1])),) if wide and rng.random() < 0.7 else (-1, 1)
+    half_width = rng.uniform(0.27, 0.38) * min(size[1], 440)
     across = fields.heading(rng.normal(0, 0.3))
+    centre = anywhere(rng, size, 0.45) - sum(sides) * across * (size[1] / 2 - half_width) * rng.uniform(
+        0.5, 1
+    )
 
     def finger(place: Points) -> tuple[Field, Mask]:
         ink, area = scenes.another(size, scenes.pick(), place, rng.uniform(1, 1.2))
         pad = fields.blob(rng, size, place, (half_width, half_width * rng.uniform(1.3, 1.9)), 0.04, 0.3)
         return ink * feather(pad, 2), cv2.bitwise_and(area, pad)
 
-    (left, left_mask), (right, right_mask) = (
-        finger(centre + side * across * half_width * rng.uniform(1.8, 2.1) + (0, rng.normal(0, 55)))
-        for side in (-1, 1)
-    )
-    middle, mask = finger(centre)
-    both_seen = min(cv2.countNonZero(left_mask), cv2.countNonZero(right_mask)) > SEEN_PIXELS
-    contrast = between(rng, 0.13, 0.45) if both_seen else between(rng, 1.4 * GHOST_CONTRAST[1], 1)
-    ink = np.maximum(np.maximum(left, right), middle * contrast)
-    return scenes.exposed(rng.uniform(190, 255) * (1 - ink)), mask | left_mask | right_mask
+    pale, mask = finger(centre)
+    dark = [
+        finger(centre + side * across * half_width * rng.uniform(1.75, 2.05) + (0, rng.normal(0, 70)))
+        for side in sides
+    ]
+    is_plain = all(cv2.countNonZero(area) > SEEN_PIXELS for _, area in dark)
+    ink = pale * (between(rng, 0.13, 0.45) if is_plain else between(rng, 1.4 * GHOST_CONTRAST[1], 1))
+    for their_ink, area in dark:
+        ink, mask = np.maximum(ink, their_ink), mask | area
+    return scenes.exposed(rng.uniform(190, 255) * (1 - ink)), mask

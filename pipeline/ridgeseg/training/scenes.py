@@ -18,9 +18,11 @@ PEN_AND_PRESS = ("text", "text", "handwriting", "handwriting", "rules", "rules",
 PAPER_TEXTURES = ("grain", "grain", "specks", "stains")
 # Patterns as regular as ridges, and other things that have been taken for a print.
 LOOKALIKES = (*("waves", "weave", "hair", "small_print", "photograph") * 2, "guilloche", "hatching")
+SECURITY_PRINTING = ("waves", "waves", "guilloche")
 BROAD_PIXELS = 140_000  # a print larger than this was rolled, or is no fingertip
 PRINTS_APART, PALE_PRINTS_APART = (np.ones((side, side), np.uint8) for side in (21, 61))
 GHOST_CONTRAST = (0.07, 0.31)  # as a share of the contrast of the print that it touches
+GHOST_OVERLAP = 0.08  # a faint print with less of itself under another is a finger beside it
 
 
 class Stock(NamedTuple):
@@ -83,7 +85,7 @@ class Scenes:
         return image, mask
 
     def twin(self, example: Example) -> tuple[Example, Points]:
-        """The same scene turned and moved, and the matrix that did it."""
+        """The same scene turned and moved, at times on security printing, and the matrix that did it."""
         rng, (image, mask), size = self.rng, example, example[0].shape
         centre = np.array(size[::-1]) / 2 + rng.uniform(-16, 16, 2)
         degrees = rng.uniform(0, 360) if rng.random() < 0.6 else 90 * int(rng.integers(4))
@@ -92,6 +94,9 @@ class Scenes:
         tone = float(rng.choice([255, 0, *[_paper(image, mask)] * 2]))
         sampling = int(rng.choice([cv2.INTER_LINEAR, cv2.INTER_CUBIC]))
         turned = cv2.warpAffine(image, matrix, size[::-1], flags=sampling, borderValue=tone)
+        if rng.random() < 0.12:
+            lines = self.sheets.ink(rng, size, str(rng.choice(SECURITY_PRINTING)))
+            turned = as_grey(turned * (1 - lines * between(rng, 0.06, 0.25)))
         return (turned, fields.warp(mask, matrix, size)), matrix
 
     def pick(self) -> Example:
@@ -100,7 +105,7 @@ class Scenes:
 
     def _with_prints(self, size: Size) -> tuple[Field, Mask]:
         rng = self.rng
-        if self.chance(0.03) and (square := skin.inner_square(*self.pick())) is not None:
+        if self.chance(0.04) and (square := skin.inner_square(*self.pick())) is not None:
             return skin.photographed_finger(rng, square, self.sheets.ink(rng, size, "photograph"))
         if self.chance(0.06) and (square := skin.inner_square(*self.pick())) is not None:
             grey, mask = skin.broad_print(rng, square, size)
@@ -136,7 +141,7 @@ class Scenes:
         elif self.chance(0.3):
             degrees = rng.normal(0, 10)
         if self.chance(0.55):
-            zoom = between(rng, 0.6, 1.7) if rng.random() < 0.2 else between(rng, 0.85, 1.18)
+            zoom = between(rng, 0.6, 2.1) if rng.random() < 0.2 else between(rng, 0.85, 1.18)
         # Often flush with an edge, because how a print meets its sensor's edge matters most.
         slack = (np.array(size[::-1]) - zoom * np.array(image.shape[::-1])) / 2
         shift = np.clip(rng.uniform(-2, 2, 2), -1, 1) * slack + rng.normal(0, 50, 2) * self.chance(0.15)
@@ -187,7 +192,7 @@ class Scenes:
         earlier = example if rng.random() < 0.6 else self.pick()
         centre = fields.centroid(mask) + towards * rng.uniform(50, 310)
         ink, area = self.another(size, earlier, centre, rng.uniform(0.85, 1.1))
-        if cv2.countNonZero(cv2.bitwise_and(area, mask)) < 100:
+        if cv2.countNonZero(cv2.bitwise_and(area, mask)) <= GHOST_OVERLAP * cv2.countNonZero(area):
             return grey, mask
         ours = float(cv2.meanStdDev(grey - cv2.blur(grey, (11, 11)), mask=mask)[1][0, 0])
         if rng.random() < 0.5:  # the new touch wiped the old one away
