@@ -12,6 +12,7 @@ import hashlib
 import json
 import logging
 import math
+from functools import partial
 from pathlib import Path
 
 import cv2
@@ -26,7 +27,7 @@ from ridgeseg.images.resolution import resize_mask, to_working
 from ridgeseg.methods.model import describe_model
 from ridgeseg.methods.outline import outlines
 
-STEPS = {"general": 80_000, "latent": 8_000}
+STEPS = {"general": 80_000, "latent": 12_000}
 # Each network is then fine-tuned on the same prints, as it will run: batch norms folded, in float32.
 POLISHING_SHARE = {"general": 0.15, "latent": 0.09}
 FACTS = {"general": {}, "latent": {"views": 2, "one_patch": True}}
@@ -68,7 +69,6 @@ def network(data: Path, name: str, steps: int, leave_out: list[str], out: Path) 
     import torch
 
     from ridgeseg.training.blocknet import fit_network
-    from ridgeseg.training.network import to_onnx
 
     torch.set_num_threads(1)  # the network is too small to share out; other cores draw scenes
     cv2.setNumThreads(1)
@@ -76,12 +76,12 @@ def network(data: Path, name: str, steps: int, leave_out: list[str], out: Path) 
     examples = [(image := to_working(p.image, p.dpi), resize_mask(p.reference, image.shape)) for p in prints]
     hashes = [hashlib.sha256(p.file.read_bytes()).hexdigest() for p in prints]
     checkpoint, rough = (out.with_name(f".{out.stem}.{suffix}") for suffix in ("checkpoint", "rough"))
+    fit = partial(fit_network, examples, composites=name == "latent", checkpoint=checkpoint)
+    describe = partial(describe_model, "blocknet", hashes, **FACTS[name])
     if not rough.exists():
-        fitted = fit_network(examples, None, steps, 0, composites=name == "latent", checkpoint=checkpoint)
-        rough.write_bytes(to_onnx(fitted, describe_model("blocknet", hashes, steps=steps, **FACTS[name])))
-    more, start = math.ceil(POLISHING_SHARE[name] * steps), models.load("blocknet", rough)
-    fitted = fit_network(examples, start, more, 1, composites=name == "latent", checkpoint=checkpoint)
-    out.write_bytes(to_onnx(fitted, describe_model("blocknet", hashes, steps=steps + more, **FACTS[name])))
+        rough.write_bytes(fit(None, steps, 0, describe(steps=steps)))
+    more = math.ceil(POLISHING_SHARE[name] * steps)
+    out.write_bytes(fit(models.load("blocknet", rough), more, 1, describe(steps=steps + more)))
     rough.unlink()
 
 

@@ -28,7 +28,7 @@ def refused(model, folder, sample, why):
 
 @pytest.mark.parametrize("value", [np.nan, np.inf, -np.inf])
 @pytest.mark.parametrize(
-    "name", ["stem.weight", "convs.context1.weight", "convs.fine2.bias", "convs.logit.bias"]
+    "name", ["stem.weight", "stem.bias", "convs.context1.weight.scale", "convs.logit.weight.scale"]
 )
 def test_one_weight_that_is_no_number_is_refused(name, value, sample, tmp_path):
     def spoil(weights):

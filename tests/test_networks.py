@@ -24,16 +24,33 @@ def test_the_exported_network_computes_what_was_trained(sample, latent):
     import torch
 
     from ridgeseg.training.blocknet import LATENT_SHAPE
-    from ridgeseg.training.network import Network, Shape, from_onnx, to_onnx
+    from ridgeseg.training.network import Network, Shape
+    from ridgeseg.training.network_file import from_onnx, to_onnx
 
     torch.manual_seed(0)
     network = Network(LATENT_SHAPE if latent else Shape())
     half = torch.from_numpy(network_input(sample[0], network.shape.filter_size))[None, None]
     network(half)  # moves the batch norms off their starting values
-    data = to_onnx(network, {"format_version": 1, "method": "blocknet"})
+    data = to_onnx(network, [half[0].numpy()], {"format_version": 2, "method": "blocknet"})
     for module in (network, from_onnx(data)):
         trained = module(half).detach()[0, :, :50]
-        np.testing.assert_allclose(trained, NetworkModel("", data).logits(sample[0]), atol=1e-4)
+        error = np.abs(trained.numpy() - NetworkModel("", data).logits(sample[0]))
+        assert error.mean() < 0.02 * np.ptp(trained.numpy())  # five of the 256 levels
+
+
+@needs_torch
+@pytest.mark.parametrize("name", ["general", "latent"])
+def test_processors_cannot_round_a_shipped_network_differently(name):
+    import onnx
+
+    stored = onnx.load(models.shipped("blocknet")[name]).graph.initializer
+    arrays = {tensor.name: onnx.numpy_helper.to_array(tensor) for tensor in stored}
+    steps = arrays["stem.weight"].astype(float) * 2**10
+    assert (steps == steps.round()).all()
+    assert 255 * np.abs(steps).sum((1, 2, 3)).max() * 4 < 2**24  # so every sum is a float32, unrounded
+    weights = [values for key, values in arrays.items() if key.startswith("convs") and key.endswith("weight")]
+    assert len(weights) > 10
+    assert all(values.dtype == np.int8 and np.abs(values).max() <= 63 for values in weights)
 
 
 @needs_torch
@@ -69,7 +86,6 @@ def test_a_resumed_run_gives_the_weights_of_an_unbroken_one(
     sample, tmp_path, monkeypatch, caplog, composites
 ):
     from ridgeseg.training import blocknet, descent
-    from ridgeseg.training.network import to_onnx
 
     def stop_at_five(step, _):
         if step == 5:
@@ -78,13 +94,13 @@ def test_a_resumed_run_gives_the_weights_of_an_unbroken_one(
     monkeypatch.setattr(descent, "CHECKPOINT_STEPS", 4)
     for module in (blocknet, descent):
         monkeypatch.setattr(module, "ROUND_STEPS", 3)
-    fit = partial(blocknet.fit_network, [sample], None, 7, 0, composites=composites)
+    fit = partial(blocknet.fit_network, [sample], None, 7, 0, {}, composites=composites)
     unbroken = fit()
     with pytest.raises(KeyboardInterrupt):
         fit(stop_at_five, checkpoint=tmp_path / "saved")
     with caplog.at_level(logging.INFO, "ridgeseg"):
         resumed = fit(checkpoint=tmp_path / "saved")
-    assert to_onnx(resumed, {}) == to_onnx(unbroken, {})
+    assert resumed == unbroken
     assert "from step 4 of 7" in caplog.messages[0]
     assert caplog.messages[1].startswith("step 7 of 7, loss ")
     assert not list(tmp_path.iterdir())
@@ -120,10 +136,9 @@ def test_a_network_that_the_first_release_wrote_gives_the_same_logits(name):
 @pytest.mark.parametrize("name", ["general", "latent"])
 def test_a_network_that_the_first_release_wrote_fine_tunes(name, sample):
     from ridgeseg.training.blocknet import fit_network
-    from ridgeseg.training.network import to_onnx
 
     start = models.load("blocknet", RELEASED / f"{name}.onnx")
-    tuned = NetworkModel("", to_onnx(fit_network([sample], start, 3, 0), start.description))
+    tuned = NetworkModel("", fit_network([sample], start, 3, 0, start.description))
     assert 0.001 < np.abs(tuned.logits(sample[0]) - start.logits(sample[0])).mean() < 0.2
 
 

@@ -71,8 +71,10 @@ def _prints(logits: Field) -> Mask:
     """The cells of every print (0 or 1), with holes filled, and without specks or thin strips."""
     least = min(LEAST_CELLS, logits.size / 4)
     cells = outline.main_pieces((logits > 0).view(np.uint8), STRAY_SHARE, WHOLE_PRINT_CELLS, least)
-    labels = cv2.connectedComponents(cells)[1]
-    return np.isin(labels, labels[cv2.erode(cells, LEAST_BREADTH) > 0]).view(np.uint8)
+    labels: Mask = cv2.connectedComponents(cells)[1]
+    is_broad = np.zeros(labels.max() + 1, np.uint8)
+    is_broad[labels[cv2.erode(cells, LEAST_BREADTH) > 0]] = 1
+    return is_broad.take(labels)
 
 
 def _uncertain_below(kept: Mask) -> float:

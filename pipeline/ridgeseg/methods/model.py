@@ -10,7 +10,7 @@ from typing import Any
 
 from ridgeseg.errors import RidgesegError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # networks of version 1 compute in floating point, and still run
 
 
 @dataclass(frozen=True, eq=False)

@@ -16,6 +16,7 @@ ONNX_START = b"\x08"  # ONNX opens with its version field
 CELL = 8
 COARSEST = 32  # the network halves its grid down to cells of this many pixels
 FLIPS = ((1, 1), (1, -1), (-1, 1), (-1, -1))
+ABSURD_WEIGHT = 1e6
 FILTER_SIZES = range(2, 65, 2)
 # Field numbers and a type code from onnx.proto.
 GRAPH, INITIALIZER, DATA_TYPE, FLOAT_DATA, RAW_DATA, FLOAT = 7, 5, 2, 4, 9, 1
@@ -48,9 +49,9 @@ class NetworkModel(Model):
     def check(self, description: dict[str, Any]) -> None:
         if not isinstance(shape := description.get("shape"), dict) or "filter_size" not in shape:
             raise self._damaged("it does not give the network's shape")
-        # Running the network would not tell, because a rectifier turns NaN into zero.
-        if not all(np.isfinite(weights).all() for weights in _float_weights(self.data)):
-            raise self._damaged("some of its weights are NaN or infinite")
+        # Running the network would not tell, because rectifiers and eight bits turn anything into a number.
+        if not all((np.abs(weights) < ABSURD_WEIGHT).all() for weights in _float_weights(self.data)):
+            raise self._damaged("some of its weights are NaN or infinite, or absurdly large")
         views, probe = description.get("views", 1), np.eye(2 * COARSEST, dtype=np.uint8) * 255
         if shape["filter_size"] not in FILTER_SIZES or views not in range(1, len(FLIPS) + 1):
             raise self._damaged("its description is of no network that ridgeseg trains")
@@ -94,11 +95,11 @@ class NetworkModel(Model):
         if shape.get("position"):
             height, width = padded_size(image.shape)
             inputs["position"] = positions((height // COARSEST, width // COARSEST))
-        total: Field = np.zeros((), np.float32)
+        seen = []
         for down, across in FLIPS[:views]:
             inputs["half"] = half[None, None, ::down, ::across].astype(np.float32)
-            total = total + self.session.run(None, inputs)[0][0, :, ::down, ::across]
-        return total / views
+            seen.append(self.session.run(None, inputs)[0][0, :, ::down, ::across])
+        return seen[0] if views == 1 else np.mean(seen, 0)
 
 
 def _float_weights(data: bytes) -> list[Field]:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from ridgeseg.arrays import Field, Mask, Points, Size, as_mask
+from ridgeseg.arrays import Field, Mask, Points, Size
 
 SQUARE = np.ones((3, 3), np.uint8)
 SUBPIXEL_BITS = 4
@@ -41,9 +41,9 @@ def main_pieces(cells: Mask, least_share: float, always_kept: float = np.inf, le
 
 def overrule(scores: Field, cells: Mask, strength: float) -> Field:
     """Scores whose signs follow `cells`; those that already did still place the outline finely."""
-    wanted = cells > 0
-    imposed = np.where(wanted, np.float32(strength), np.float32(-strength))
-    return np.where(wanted == (scores > 0), scores, imposed)
+    ruled, differs = scores.copy(), (cells > 0) != (scores > 0)
+    ruled[differs] = np.where(cells[differs], strength, -strength)
+    return ruled
 
 
 def to_pixels(outline: Points, cell: float, cells: Size, size: Size) -> Points:
@@ -67,9 +67,9 @@ def enlarged(scores: Field, cell: int, size: Size) -> Field:
 
 def enlarge(scores: Field, cell: int, size: Size) -> Mask:
     """Where the `enlarged` scores are positive. It goes in bands, since they take four bytes a pixel."""
-    bands = []
+    mask = np.empty(size, np.uint8)
     for top in range(0, -(-size[0] // cell), BAND_CELLS):
-        first = max(top - 1, 0)
+        first, band = max(top - 1, 0), mask[top * cell : (top + BAND_CELLS) * cell]
         around = enlarged(scores[first : top + BAND_CELLS + 1], cell, (size[0] - first * cell, size[1]))
-        bands.append(as_mask(around[(top - first) * cell :][: BAND_CELLS * cell] > 0))
-    return np.vstack(bands)
+        np.greater(around[(top - first) * cell :][: len(band)], 0, out=band.view(bool))
+    return np.negative(mask, out=mask)  # 1 wraps round to 255

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -19,7 +19,8 @@ from ridgeseg.synthetic.flawless import flawless_print
 from ridgeseg.synthetic.latents import LATENT_SIZE, Latents, Lift
 from ridgeseg.training.descent import LOSS_CELL, ROUND_STEPS, Batch, RoundSource, Schedule, descend
 from ridgeseg.training.hard_scenes import TWO_FINGERS_WIDE, decoy, flawless, pale_neighbour, ribbed
-from ridgeseg.training.network import Network, Shape, from_onnx
+from ridgeseg.training.network import Network, Shape
+from ridgeseg.training.network_file import from_onnx, to_onnx
 from ridgeseg.training.scenes import Example, Scenes, Stock
 
 LATENT_SHAPE = Shape(32, 10, (32, 48, 64), dilations=(1, 2, 4, 8, 1), outputs=2, position=True)
@@ -27,6 +28,7 @@ SCRATCH_RATE, SCRATCH_DECAY, TUNING_RATE = 0.003, 0.03, 0.0003
 SETTLING_FROM = 0.4  # the share of training from scratch after which plain prints get twins
 FLAWLESS_CHANCE = 0.35  # that a batch of scenes holds a flawless print, and its ribbed counterpart
 LATENTS_PER_BATCH = 5
+RANGING_BATCHES = 16  # show how far each layer's eight bits must reach
 # Drawing a scene costs as much as learning from it, so each is shown several times, flipped and toned.
 FLIPS = ((1, 1), (-1, -1), (1, -1), (-1, 1))
 COMPOSITE_SHOWINGS = 4
@@ -137,10 +139,11 @@ def fit_network(
     start: Model | None,
     steps: int,
     seed: int,
+    description: dict[str, Any],
     on_step: Callable[[int, float], None] = lambda step, loss: None,
     composites: bool = False,
     checkpoint: Path | None = None,
-) -> Network:
+) -> bytes:
     """Train a network.
 
     Args:
@@ -148,12 +151,13 @@ def fit_network(
         start: The model to fine-tune, or None to train from scratch.
         steps: The number of batches to learn from.
         seed: Decides the first weights and every random draw.
+        description: What the model file says of itself.
         on_step: Told the number of steps done, and the last one's loss.
         composites: Train for latents, on composites to which the examples only lend their ridges.
         checkpoint: A file to save progress in and to resume from. It is removed at the end.
 
     Returns:
-        The trained network, for `to_onnx`.
+        The model file.
     """
     seed %= 2**63
     rng = np.random.default_rng(seed)
@@ -171,6 +175,7 @@ def fit_network(
         source = partial(_scene_round, stock, filter_size, start is not None)
     rate, decay = (TUNING_RATE, 0) if start else (SCRATCH_RATE, SCRATCH_DECAY)
     descend(network, source, Schedule(steps, rate, decay, seed), on_step, checkpoint)
+    data = to_onnx(network, [batch.inputs for batch in source(rng, 1)[:RANGING_BATCHES]], description)
     if checkpoint:
         checkpoint.unlink(missing_ok=True)
-    return network
+    return data

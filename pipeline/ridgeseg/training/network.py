@@ -1,25 +1,20 @@
-"""The blocknet network in PyTorch, and its translation to and from ONNX."""
+"""The blocknet network in PyTorch."""
 
-import json
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import onnx
 import torch
-from onnx import TensorProto, helper, numpy_helper
 from torch import Tensor, nn
 from torch.nn import functional
-from torch.nn.utils.fusion import fuse_conv_bn_eval
 
-from ridgeseg.methods.network_model import METADATA_KEY, positions
+from ridgeseg.methods.network_model import positions
 
 HEAD_WIDTH = 16
 TONE_CHANNELS = 2
 TONE_STEP = 16.0  # grey levels per unit of the two tone features, before the logarithm
 MID_GREY = 128
 OUTER_LAYERS = ("position", "logit")  # too narrow for batch norm, or for Muon
-ONNX_OPSET, ONNX_IR = 17, 8
 
 
 @dataclass(frozen=True)
@@ -81,11 +76,10 @@ class Network(nn.Module):
         return torch.cat([zero_mean, box, -box]), bias
 
     def forward(self, half: Tensor) -> Tensor:
-        features = self._block_features(half)
-        coarsest = features.shape[2] // 4, features.shape[3] // 4
-        return _context(self, features, torch.from_numpy(positions(coarsest)).to(half.device), self.shape)
+        features = self.block_features(half)
+        return wire(self, features, position_input(features), self.shape)
 
-    def _block_features(self, half: Tensor) -> Tensor:
+    def block_features(self, half: Tensor) -> Tensor:
         """The logarithm of each filter's mean rectified response at the four corners of a block.
 
         A model file does this with a strided convolution and a pooling. Folding each block's pixels
@@ -118,7 +112,12 @@ class Network(nn.Module):
         return functional.interpolate(x, scale_factor=2.0)
 
 
-def _context(ops: Any, features: Any, position: Any, shape: Shape) -> Any:
+def position_input(features: Tensor) -> Tensor:
+    """Where each cell of the coarsest grid lies, for block features of this size."""
+    return torch.from_numpy(positions((features.shape[2] // 4, features.shape[3] // 4))).to(features.device)
+
+
+def wire(ops: Any, features: Any, position: Any, shape: Shape) -> Any:
     """The U-Net's wiring, shared by the PyTorch module and the ONNX writer."""
     fine = ops.conv("fine2", ops.conv("fine1", features))
     middle = ops.conv("middle2", ops.conv("middle1", fine))
@@ -142,77 +141,3 @@ def _oriented_waves(count: int, size: int) -> Tensor:
         wave = window * np.cos(2 * np.pi * (x * np.cos(angle) + y * np.sin(angle)) / period + i)
         waves.append(wave / np.linalg.norm(wave))
     return torch.tensor(np.array(waves)[:, None], dtype=torch.float32)
-
-
-class _GraphWriter:
-    """Writes the operations of `_context` as ONNX nodes, with batch norms folded in."""
-
-    def __init__(self, network: Network) -> None:
-        self.network = network
-        self.nodes: list[onnx.NodeProto] = []
-        self.constants: dict[str, Tensor] = {"one": torch.ones(1), "twice": torch.tensor([1, 1, 2, 2.0])}
-
-    def node(self, kind: str, *inputs: str, **attributes: Any) -> str:
-        output = f"{kind}{len(self.nodes)}"
-        self.nodes.append(helper.make_node(kind, inputs, [output], **attributes))
-        return output
-
-    def weighted(self, name: str, x: str, weight: Tensor, bias: Tensor, **attributes: Any) -> str:
-        self.constants |= {f"{name}.weight": weight, f"{name}.bias": bias}
-        return self.node("Conv", x, f"{name}.weight", f"{name}.bias", **attributes)
-
-    def conv(self, name: str, x: str, relu: bool = True) -> str:
-        conv: Any = self.network.convs[name]
-        if name in self.network.norms:
-            conv = fuse_conv_bn_eval(conv, self.network.norms[name])  # type: ignore[arg-type]
-        geometry = {"strides": conv.stride, "pads": conv.padding * 2, "dilations": conv.dilation}
-        x = self.weighted(f"convs.{name}", x, conv.weight, conv.bias, **geometry)
-        return self.node("Relu", x) if relu else x
-
-    def add(self, a: str, b: str) -> str:
-        return self.node("Relu", self.node("Add", a, b))
-
-    def enlarge(self, x: str) -> str:
-        rule = {"coordinate_transformation_mode": "asymmetric", "nearest_mode": "floor"}
-        return self.node("Resize", x, "", "twice", mode="nearest", **rule)
-
-
-def _picture(name: str, channels: int, height: str, width: str) -> onnx.ValueInfoProto:
-    return helper.make_tensor_value_info(name, TensorProto.FLOAT, [1, channels, height, width])
-
-
-def to_onnx(network: Network, description: dict[str, Any]) -> bytes:
-    """A model file: the graph, with `description` and the shape as JSON in its metadata."""
-    graph = _GraphWriter(network.eval())
-    x = graph.node("Relu", graph.weighted("stem", "half", *network.stem(), strides=[2, 2]))
-    x = graph.node("AveragePool", x, kernel_shape=[2, 2], strides=[2, 2])
-    x = graph.node("Log", graph.node("Add", x, "one"))
-    output = _context(graph, x, "position", network.shape)
-    inputs = [_picture("half", 1, "height", "width")]
-    if network.shape.position:
-        inputs.append(_picture("position", 2, "coarse_rows", "coarse_columns"))
-    model = helper.make_model(
-        helper.make_graph(
-            graph.nodes,
-            "blocknet",
-            inputs,
-            [_picture(output, network.shape.outputs, "rows", "columns")],
-            [numpy_helper.from_array(t.detach().numpy(), n) for n, t in graph.constants.items()],
-        ),
-        opset_imports=[helper.make_opsetid("", ONNX_OPSET)],
-        ir_version=ONNX_IR,
-    )
-    metadata = json.dumps(description | {"shape": asdict(network.shape)})
-    helper.set_model_props(model, {METADATA_KEY: metadata})
-    return bytes(model.SerializeToString())
-
-
-def from_onnx(data: bytes) -> Network:
-    """The trainable network of a model file; its batch norms stay folded."""
-    model = onnx.load_from_string(data)
-    description = json.loads({p.key: p.value for p in model.metadata_props}[METADATA_KEY])
-    network = Network(Shape(**description["shape"]), batch_norm=False)
-    weights = {t.name: torch.tensor(numpy_helper.to_array(t)) for t in model.graph.initializer}
-    weights["filters"] = weights["stem.weight"][:-TONE_CHANNELS]
-    network.load_state_dict({name: weights[name] for name in network.state_dict()})
-    return network

@@ -37,7 +37,6 @@ class NetworkTrainer(Trainer):
         progress: Callable[[int, int], None],
     ) -> Fitted:
         from ridgeseg.training.blocknet import fit_network
-        from ridgeseg.training.network import to_onnx
 
         start = options.start
         if not start and not options.from_scratch:
@@ -51,12 +50,19 @@ class NetworkTrainer(Trainer):
         for image, mask in examples:
             digest.update(image.tobytes() + mask.tobytes())
         checkpoint = checkpoints and checkpoints / f".{digest.hexdigest()[:16]}.checkpoint"
-        network = fit_network(
-            examples, start, total, options.seed, lambda step, _: progress(step, total), checkpoint=checkpoint
-        )
         hashes = {lesson.sha256 for lesson in lessons}.union(before.get("trained_on", ()))
         facts: dict[str, Any] = {"started_from": start and start.name, "steps": total, **inherited}
-        return Fitted(to_onnx(network, describe_model("blocknet", hashes, **facts)), start)
+        description = describe_model("blocknet", hashes, **facts)
+        data = fit_network(
+            examples,
+            start,
+            total,
+            options.seed,
+            description,
+            lambda step, _: progress(step, total),
+            checkpoint=checkpoint,
+        )
+        return Fitted(data, start)
 
 
 TRAINER = NetworkTrainer()
