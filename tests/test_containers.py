@@ -110,7 +110,6 @@ def test_each_print_gets_a_row_and_a_mask_and_no_personal_text(sample, tmp_path)
 
 
 def test_every_print_in_the_sample_containers_gets_a_mask(data, tmp_path):
-    pytest.importorskip("_wsq")
     summary = segment(data / "formats", tmp_path, method="blocknet", selection={"include": "[ai]*/*"})
     assert (summary.images, summary.failed) == (57, 0)
     prints = Counter(row["path"] for row in rows(tmp_path))

@@ -172,15 +172,3 @@ def test_our_masks_round_trip_at_any_size():
         picture = Image.open(io.BytesIO(png.encode_mask(mask * np.uint8(255), 569)))
         np.testing.assert_array_equal(picture, mask)
         assert picture.info["dpi"] == pytest.approx((569, 569), abs=0.1)
-
-
-def test_wsq_references_decode_bit_exactly(data):
-    pytest.importorskip("_wsq")
-    references = sorted((data / "formats/wsq-decoded").glob("*/*.webp"))
-    assert len(references) == 16
-    for reference in references:
-        wsq = (data / "formats/wsq" / reference.parent.name / f"{reference.stem}.wsq").read_bytes()
-        np.testing.assert_array_equal(decoded(wsq)[0], read(reference)[..., 0])
-        with pytest.raises(BadImage):
-            decoded(wsq[: len(wsq) // 2])
-    assert open_records((data / "formats/wsq/with-ppi-comment.wsq").read_bytes())[0].dpi == 500

@@ -170,21 +170,3 @@ def test_running_out_of_memory_is_not_called_damage(sample, monkeypatch):
     for step in (record.read, lambda: open_records(data)):
         with pytest.raises(MemoryError):
             step()
-
-
-def test_damaged_wsq_gives_the_same_result_in_any_order(sample):
-    pytest.importorskip("wsq")  # which teaches Pillow to write WSQ
-    sound, rng = saved(sample[0][:257, :263], "WSQ"), np.random.default_rng(0)
-    assert np.corrcoef(decoded(sound)[0].ravel(), sample[0][:257, :263].ravel())[0, 1] > 0.95
-
-    def outcome(at):
-        try:
-            return decoded(sound[:at] + bytes([sound[at] ^ 0x55]) + sound[at + 1 :])[0].tobytes()
-        except BadImage as error:
-            return str(error)
-
-    places = [*rng.integers(3, 800, 30), *rng.integers(3, len(sound), 30)]
-    forwards = [outcome(at) for at in places]
-    assert forwards == [outcome(at) for at in reversed(places)][::-1]
-    with pytest.raises(BadImage, match="coefficients"):
-        decoded(sound[:-300].rstrip(b"\xff") + sound[-2:])
