@@ -21,6 +21,7 @@ from torch.nn import functional
 
 from ridgeseg.arrays import Grey, Mask, Points, Rng, Size
 from ridgeseg.methods.network_model import CELL, network_input, padded_size
+from ridgeseg.training.muon import Muon
 from ridgeseg.training.network import OUTER_LAYERS, Network
 
 log = logging.getLogger(__name__)
@@ -138,11 +139,6 @@ def _twin_disagreement(logits: Tensor, real: Tensor, matrices: Sequence[Points])
     return ((twins.sigmoid() - logits[:count].sigmoid()).abs() * in_both).sum()
 
 
-def _rows(weight: Tensor) -> Tensor:
-    """A channels-last convolution's weights as a matrix that shares their memory."""
-    return weight.permute(0, 2, 3, 1).flatten(1)
-
-
 class _Learner:
     """A network with its optimisers, on the GPU if there is one."""
 
@@ -153,14 +149,12 @@ class _Learner:
         on_gpu = self.device.type == "cuda"
         supported = torch.cuda.is_bf16_supported(False) if on_gpu else torch.cpu._is_avx512_bf16_supported()
         self.bfloat16 = supported and bool(network.norms)
-        # Muon needs fewer steps than Adam on hidden layers, but takes only matrices.
-        self.hidden: list[Any] = [c.weight for name, c in network.convs.items() if name not in OUTER_LAYERS]
-        self.matrices = [_rows(weight.data) for weight in self.hidden]
-        others = [p for p in network.parameters() if all(p is not weight for weight in self.hidden)]
-        rate, decay = schedule.rate, schedule.weight_decay
+        # Muon needs fewer steps than Adam on hidden layers.
+        hidden: list[Any] = [c.weight for name, c in network.convs.items() if name not in OUTER_LAYERS]
+        others = [p for p in network.parameters() if all(p is not weight for weight in hidden)]
         self.optimisers = [
-            torch.optim.Muon(self.matrices, rate, decay, ns_steps=4, adjust_lr_fn="match_rms_adamw"),
-            torch.optim.AdamW(others, rate, (0.9, 0.98), weight_decay=0, fused=True),
+            Muon(hidden, schedule.rate, schedule.weight_decay),
+            torch.optim.AdamW(others, schedule.rate, (0.9, 0.98), weight_decay=0, fused=True),
         ]
         self.parts: list[Network | torch.optim.Optimizer] = [network, *self.optimisers]
 
@@ -172,8 +166,6 @@ class _Learner:
         self.network.zero_grad()
         loss.backward()  # type: ignore[no-untyped-call]
         torch.nn.utils.clip_grad_norm_(self.network.parameters(), 0.5, foreach=True)
-        for matrix, weight in zip(self.matrices, self.hidden, strict=True):
-            matrix.grad = _rows(weight.grad)
         for optimiser in self.optimisers:
             optimiser.param_groups[0]["lr"] = rate
             optimiser.step()

@@ -23,7 +23,7 @@ class Shape:
 
     filters: int = 16
     filter_size: int = 6
-    widths: tuple[int, int, int] = (32, 48, 64)  # on the 1/8, 1/16 and 1/32 grids
+    widths: tuple[int, int, int] = (16, 48, 64)  # on the 1/8, 1/16 and 1/32 grids
     dilations: tuple[int, ...] = (1, 2, 4, 1)
     outputs: int = 1  # a second one marks every readable print of a lift, whether meant or not
     position: bool = False  # whether the coarsest grid is told where in the picture each cell lies
