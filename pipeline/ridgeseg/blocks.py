@@ -18,7 +18,7 @@ class BlockGrid:
         heights, widths = (np.diff([*range(0, side, BLOCK), side]) for side in size)
         self.shape = len(heights), len(widths)
         self.pixels = np.outer(heights, widths).astype(np.float32)
-        self._across = np.ones(BLOCK, np.float32)
+        self.ones = np.ones(BLOCK, np.float32)
 
     def strips(self, image: Grey) -> Grey:
         """The image, zero-filled to whole blocks, as (block rows, 12, width)."""
@@ -28,14 +28,15 @@ class BlockGrid:
 
     def add_columns(self, columns: Field) -> Field:
         """Block totals from each strip's column totals. Exact: 144 * 255**2 fits in a float32."""
-        return (columns.reshape(-1, BLOCK).astype(np.float32, copy=False) @ self._across).reshape(self.shape)
+        return (columns.reshape(-1, BLOCK).astype(np.float32, copy=False) @ self.ones).reshape(self.shape)
 
-    def sums(self, image: Grey) -> Field:
-        return self.add_columns(self.strips(image).sum(1, dtype=np.uint16))
+    def counts(self, flags: Grey) -> Field:
+        """How many of each block's pixels are 1, in an image of 0 and 1."""
+        return self.add_columns(np.einsum("rkw->rw", self.strips(flags)))
 
     def majority(self, mask: Mask) -> Field:
         """True for blocks with over half their pixels in the foreground."""
-        return self.sums(mask) > self.pixels * (255 / 2)
+        return self.counts(mask & 1) > self.pixels / 2
 
 
 @lru_cache(maxsize=32)

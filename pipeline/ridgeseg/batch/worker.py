@@ -1,5 +1,6 @@
 """Inside a worker process: takes pickled calls from its parent, and shows where it has got to."""
 
+import gc
 import mmap
 import os
 import pickle
@@ -46,6 +47,12 @@ def arrow_without_pandas() -> None:
         sys.meta_path.remove(_NoPandas)
 
 
+def fewer_full_collections() -> None:
+    """Each walks all that has been imported, for some 30 ms, and finds nothing that younger ones missed."""
+    young, middle, old = gc.get_threshold()
+    gc.set_threshold(young, middle, 10 * old)
+
+
 def _receive(calls: "queue.SimpleQueue[bytes]", stream: BinaryIO) -> None:
     try:
         while True:
@@ -65,6 +72,7 @@ def serve(preload: str) -> None:
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
     replies.write(b"\n" + GREETING)
+    fewer_full_collections()
     with suppress(Exception):  # the first call meets the same error, and can report it
         arrow_without_pandas()
         import_module("cv2").setNumThreads(1)

@@ -1,5 +1,6 @@
 """The `ridgeseg` command: thin Typer commands over the library."""
 
+import gc
 import logging
 import os
 import sys
@@ -66,3 +67,5 @@ def main() -> None:
         if ended.code == INTERRUPTED:
             _stop("Interrupted. Finished work is kept, and the same command goes on from there.", INTERRUPTED)
         raise
+    finally:
+        gc.freeze()  # or Python spends a tenth of a second on its way out, collecting every module

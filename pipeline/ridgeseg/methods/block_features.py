@@ -22,7 +22,7 @@ def block_features(image: Grey, dense_clusters: bool = False) -> Field:
     """
     grid = grid_for(image.shape)
     strips = grid.strips(image).astype(np.float32)
-    sums = grid.add_columns(np.einsum("rkw->rw", strips)).astype(np.float64)
+    sums = grid.add_columns(grid.ones @ strips).astype(np.float64)
     squares = grid.add_columns(np.einsum("rkw,rkw->rw", strips, strips)).astype(np.float64)
     image_mean = sums.sum() / image.size
     means = sums / grid.pixels
@@ -30,5 +30,6 @@ def block_features(image: Grey, dense_clusters: bool = False) -> Field:
     dark = (image < math.ceil(image_mean)).view(np.uint8)
     neighbours = cv2.boxFilter(dark, -1, WINDOW, normalize=False, borderType=cv2.BORDER_CONSTANT)
     counted = neighbours > CLUSTER_THRESHOLD if dense_clusters else neighbours < CLUSTER_THRESHOLD
-    clusters = grid.sums(dark & counted.view(np.uint8))
+    dark &= counted.view(np.uint8)
+    clusters = grid.counts(dark)
     return np.array([clusters, means - image_mean, squares / grid.pixels - means * means], np.float32)

@@ -39,6 +39,9 @@ class Decision:
 
 def coherence(foreground: Field) -> float:
     """Confidence for hard decisions: their IoU with the majority of each cell's 5x5 neighbourhood."""
-    majority = cv2.medianBlur(foreground.view(np.uint8), 5) > 0
+    votes = cv2.boxFilter(
+        foreground.view(np.uint8), -1, (5, 5), normalize=False, borderType=cv2.BORDER_REPLICATE
+    )
+    majority = votes > 12  # a median filter gives the same in ten times as long
     union = np.count_nonzero(foreground | majority)
     return float(np.count_nonzero(foreground & majority) / union) if union else 1.0

@@ -1,6 +1,7 @@
 """Post-processing on a grid of cells: morphology, stray pieces, holes and outlines."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 import cv2
 import numpy as np
@@ -49,8 +50,15 @@ def overrule(scores: Field, cells: Mask, strength: float) -> Field:
 def to_pixels(outline: Points, cell: float, cells: Size, size: Size) -> Points:
     """An outline in the image's pixels. Where it meets the grid's edge it meets the image's."""
     corners = outline.reshape(-1, 2)
-    points = np.where(corners == 0, 0, (corners + 0.5) * cell - 0.5)
-    return np.where(corners == np.array(cells[::-1]) - 1, np.array(size[::-1]) - 1, points)
+    across, down = _cell_centres(cell, cells[1], size[1]), _cell_centres(cell, cells[0], size[0])
+    return np.column_stack([across[corners[:, 0]], down[corners[:, 1]]])
+
+
+@lru_cache(maxsize=64)
+def _cell_centres(cell: float, cells: int, pixels: int) -> Field:
+    centres = (np.arange(cells) + 0.5) * cell - 0.5
+    centres[0], centres[-1] = 0, pixels - 1
+    return centres
 
 
 def fill(polygons: Sequence[Points], size: Size) -> Mask:

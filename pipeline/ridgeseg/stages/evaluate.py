@@ -1,6 +1,6 @@
 """The stage of `evaluate`: the input files are another tool's masks."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -42,10 +42,10 @@ class EvaluateStage(MaskStage):
         )
         return {key: name for name in names for key in (folded(stem_of(name)), folded(name))}
 
-    def backdrop(self, item: Print, pixels: Callable[[], Pixels]) -> Grey:
+    def backdrop(self, item: Print) -> Grey:
         """The print; without a folder of them, the mask itself."""
         if self.images is None:
-            return pixels().grey
+            return item.pixels.grey
         stem = folded(stem_of(real_name(item.path, item.facts.path_bytes)))
         name, record = self._image_names.get(stem) or self._image_names.get(unmarked_stem(item.path)), 1
         container, _, number = stem.rpartition("/")

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import NamedTuple
 
 from ridgeseg import pictures
@@ -21,6 +22,7 @@ from ridgeseg.stages.prints import read_truth
 from ridgeseg.storage import Folder
 
 CLEANED, CROPS, OVERLAYS, PROBABILITIES = "cleaned", "crops", "overlays", "probabilities"
+NO_PICTURES, NO_SCORE = Pictures(), Score()
 
 
 class Masked(NamedTuple):
@@ -84,6 +86,8 @@ class Finishing:
         self, masked: Masked, truths: tuple[Truth, ...], before: Result | None, target: MaskTarget
     ) -> tuple[Score, Mask | None]:
         """The score, and the truth mask. Truth that cannot be used costs only the score."""
+        if not truths and before is None:
+            return NO_SCORE, None
         inherited = (
             before if self.inherits_truth and before and before.score.measures.iou is not None else None
         )
@@ -98,7 +102,9 @@ class Finishing:
 
     def draw(self, masked: Masked, image: Callable[[], Grey], truth: Mask | None, outbox: Outbox) -> Pictures:
         """A picture that cannot be written costs only the pictures."""
-        mask, dpi, drawn = masked.mask, masked.facts.dpi or WORKING_DPI, Pictures()
+        if not self.kinds:
+            return NO_PICTURES
+        mask, dpi, drawn, image = masked.mask, masked.facts.dpi or WORKING_DPI, NO_PICTURES, cache(image)
 
         def write(kind: str, content: Grey | bytes) -> tuple[str, str]:
             name = kind + str(masked.segmentation.mask_path).removeprefix(MASKS)

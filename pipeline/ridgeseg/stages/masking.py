@@ -2,9 +2,9 @@
 
 import time
 from abc import abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 from ridgeseg.arrays import Grey
@@ -64,9 +64,9 @@ class MaskStage(CollectionStage):
     @abstractmethod
     def compute(self, item: Print, pixels: Pixels) -> Computed: ...
 
-    def backdrop(self, item: Print, pixels: Callable[[], Pixels]) -> Grey:
+    def backdrop(self, item: Print) -> Grey:
         """What pictures are drawn on."""
-        return pixels().grey
+        return item.pixels.grey
 
     @property
     def ledger(self) -> Ledger[Result]:
@@ -77,15 +77,15 @@ class MaskStage(CollectionStage):
         return digest_of(self.method_key, self.finishing.kinds)
 
     def work_on(self, item: Print, before: Result | None, outbox: Outbox, started: float) -> Result:
-        clock, pixels = Stopwatch(started), cache(item.record.read)
+        clock = Stopwatch(started)
         name, key = self._mask_name(item, before, outbox), self._mask_key(item)
         masked = self._kept(item, before, name, key, outbox) if before else None
         times = before.times if before and masked else None
 
         if masked is None:
-            pixels()
+            pixels = item.pixels
             reading = clock.lap()
-            masked, postprocessing = self.compute(item, pixels())
+            masked, postprocessing = self.compute(item, pixels)
             segmenting = clock.lap() - postprocessing
             masked = self._written(masked, item, name, key, outbox)
             writing = clock.lap()
@@ -95,7 +95,7 @@ class MaskStage(CollectionStage):
             masked, item.truths, before, mask_target(masked.facts, item.record)
         )
         evaluating = clock.lap()
-        pictures = self.finishing.draw(masked, cache(lambda: self.backdrop(item, pixels)), truth, outbox)
+        pictures = self.finishing.draw(masked, partial(self.backdrop, item), truth, outbox)
         times = times or Times(
             reading, segmenting, postprocessing, evaluating, writing + clock.lap(), clock.total
         )

@@ -4,6 +4,7 @@ import hashlib
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 from ridgeseg.analysis.recipe import Claims, claimed_resolution
@@ -15,7 +16,7 @@ from ridgeseg.images import png
 from ridgeseg.images.formats import open_records
 from ridgeseg.images.masks import MaskTarget, NoTruth, read_mask
 from ridgeseg.images.raw import RawLayout
-from ridgeseg.images.record import Record, check_size
+from ridgeseg.images.record import Pixels, Record, check_size
 from ridgeseg.images.suffixes import TRANSACTIONS
 from ridgeseg.storage import Folder
 
@@ -24,9 +25,9 @@ IMAGE_CHANGED = "the image has changed since it was segmented; run segment again
 MAX_FILE_BYTES = 2**30
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Print:
-    """One print of a file that has been read. Its pixels are decoded only on `record.read()`."""
+    """One print of a file that has been read. Its pixels are decoded when first asked for."""
 
     path: str
     record: Record
@@ -34,6 +35,10 @@ class Print:
     claims: Claims
     output_stem: str
     truths: tuple[Truth, ...]
+
+    @cached_property
+    def pixels(self) -> Pixels:
+        return self.record.read()
 
     @property
     def pixel_count(self) -> int:
