@@ -1,7 +1,9 @@
 """An edit is stored exactly, outlives everything, and has the run's tables follow it."""
 
+import json
 import shutil
 import signal
+from concurrent.futures import ThreadPoolExecutor, wait
 
 import numpy as np
 import pytest
@@ -11,8 +13,10 @@ import ridgeseg
 from review_support import review_command, reviewing
 from ridgeseg.images import png
 from ridgeseg.review import edits, follower
+from ridgeseg.review.index import id_of
+from ridgeseg.runs import prune
 from ridgeseg.runs.folder import Run
-from ridgeseg.runs.reviews import reviewed_rows
+from ridgeseg.runs.reviews import Review, holding_reviews, read_reviews, reviewed_rows, write_reviews
 from support import by_path, correct, outcome, put, read, rows, segment, snapshot, wait_for
 
 pytest_plugins = ["review_support"]
@@ -174,3 +178,37 @@ def test_a_correction_of_an_earlier_image_counts_only_once_accepted(run, unfollo
         client.edit("1_1.png", "accept")
         assert client.names(standing="corrected") == ["1_1.png"]
     assert [row.path for row in reviewed_rows(Run.finished(run))] == ["1_1.png"]
+
+
+def test_an_acceptance_made_while_pruning_is_kept(run, unfollowed):
+    def prune_slowly(rows, pruned):
+        """Between its reading the reviews and its writing them, the page tries to save."""
+        if "accepted_digest" in rows.column_names:
+            answers.append(client.send(f"api/prints/{id_of(('2_1.png', None))}", edit).status)
+        return rows_naming(rows, pruned)
+
+    answers, rows_naming = [], prune._rows_naming
+    with reviewing(run) as client, pytest.MonkeyPatch.context() as patch:
+        for name in ("1_1.png", "3_1.png"):
+            client.edit(name, "accept")
+        edit = json.dumps({"action": "accept", "version": client.view("2_1.png")["card"]["version"]})
+        patch.setattr(prune, "_rows_naming", prune_slowly)
+        with Run(run).held() as hold:
+            prune.forget_prints(hold, {("3_1.png", None)})
+        assert answers == [503]  # so the page does not say "Saved", and sends it again
+        client.edit("2_1.png", "accept")
+        assert client.names(standing="accepted", order="name") == ["1_1.png", "2_1.png"]
+
+
+def test_pruning_waits_for_an_edit_that_is_being_saved(run, unfollowed):
+    with reviewing(run) as client:
+        client.edit("3_1.png", "accept")
+    own = Run(run)
+    with own.held() as hold, ThreadPoolExecutor(1) as thread:
+        with holding_reviews(own.folder, 0) as editing:
+            reviews = read_reviews(own)
+            pruning = thread.submit(prune.forget_prints, hold, {("3_1.png", None)})
+            assert not wait([pruning], 0.3).done
+            write_reviews(editing, reviews | {("1_1.png", None): Review("1_1.png", None, "image", "mask")})
+        pruning.result()
+    assert list(read_reviews(own)) == [("1_1.png", None)]

@@ -12,7 +12,7 @@ from ridgeseg.review.history import History
 from ridgeseg.review.live_run import LiveRun, Seen
 from ridgeseg.review.pixels import mask_of, pixels_of, target_of
 from ridgeseg.review.recomputing import computed_file, probability_of
-from ridgeseg.review.saving import change_review, encode_correction, replace_mask, reviewing
+from ridgeseg.review.saving import encode_correction, replace_mask, reviewing, set_accepted
 from ridgeseg.storage.hold import Hold
 
 MOST_HISTORIES = 200  # the prints that were last edited can be undone
@@ -52,7 +52,7 @@ def same_print_in(other: LiveRun, seen: Seen) -> Seen | None:
 
 
 class Editor:
-    """Only one thread may call `apply`."""
+    """Applies edits to a run, and remembers how to undo them. Only one thread may call `apply`."""
 
     def __init__(self, live: LiveRun, others: Sequence[LiveRun]) -> None:
         self.live, self.others = live, others
@@ -63,16 +63,15 @@ class Editor:
         return history if history and history.present == seen.data else History(seen.data or b"")
 
     def apply(self, id: str, edit: Edit) -> None:
-        """Raises `Conflict`, `Busy`, or `RidgesegError` with the reason; the mask is then as it was."""
+        """Save an edit, or raise `Conflict`, `Busy` or `RidgesegError` and leave the mask as it was."""
         self._checked(id, edit)  # so that a refusal writes nothing at all
         with reviewing(self.live) as hold:
             seen = self._checked(id, edit)
             if edit.action is Action.ACCEPT:
                 mask_of(seen)  # one that cannot be shown has not been judged
-                sha256, digest = seen.row.facts.sha256, seen.state.digest
-                change_review(self.live, hold, seen, accepted_sha256=sha256, accepted_digest=digest)
+                set_accepted(self.live, hold, seen, True)
             elif edit.action is Action.UNACCEPT:
-                change_review(self.live, hold, seen, accepted_sha256=None, accepted_digest=None)
+                set_accepted(self.live, hold, seen, False)
             else:
                 self._change_mask(hold, seen, edit)
 

@@ -8,8 +8,8 @@ from contextlib import suppress
 from ridgeseg.errors import RidgesegError
 from ridgeseg.review.later_stages import follow_masks
 from ridgeseg.review.live_run import LiveRun
-from ridgeseg.review.saving import REVIEW_HOME, UNFOLLOWED
-from ridgeseg.storage.hold import holding
+from ridgeseg.review.saving import UNFOLLOWED
+from ridgeseg.runs.reviews import Busy, holding_reviews
 
 QUIET_SECONDS = 4.0  # without an edit, before a pass begins
 RETRY_SECONDS = 15.0
@@ -66,7 +66,7 @@ class Follower:
         try:
             mark = folder.read_if_there(UNFOLLOWED)
             follow_masks(self.live.run)
-            with suppress(RidgesegError), holding(folder, REVIEW_HOME) as hold:
+            with suppress(Busy), holding_reviews(folder, 0) as hold:
                 if folder.read_if_there(UNFOLLOWED) == mark:  # else there has been another edit since
                     hold.remove([UNFOLLOWED])
         except (RidgesegError, OSError) as error:  # most often, another command has the run

@@ -21,7 +21,7 @@ from ridgeseg.review.index import NoSuchPrint, Query
 from ridgeseg.review.live_run import LiveRun, Seen
 from ridgeseg.review.pixels import mask_of, pixels_of
 from ridgeseg.review.recomputing import probability_of
-from ridgeseg.review.saving import Busy
+from ridgeseg.runs.reviews import Busy
 
 MOST_CARDS = 200
 STATIC_TYPES = {"html": "text/html", "css": "text/css", "js": "text/javascript", "svg": "image/svg+xml"}

@@ -2,50 +2,33 @@
 
 import io
 import os
-import time
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any
 
 from PIL import Image
 
 from ridgeseg.arrays import Mask
-from ridgeseg.catalog.layout import HOME
 from ridgeseg.errors import BadImage, RidgesegError
 from ridgeseg.images.masks import read_mask
 from ridgeseg.review.live_run import LiveRun, Seen
 from ridgeseg.review.pixels import target_of
 from ridgeseg.runs.folder import Run
-from ridgeseg.runs.reviews import REVIEWS, Review, read_reviews, write_reviews
+from ridgeseg.runs.reviews import (
+    REVIEW_HOME,
+    REVIEWS,
+    Review,
+    holding_reviews,
+    patiently,
+    read_reviews,
+    write_reviews,
+)
 from ridgeseg.stages.finishing import stated_dpi
-from ridgeseg.storage.hold import Hold, holding
+from ridgeseg.storage.hold import Hold
 from ridgeseg.storage.local import LocalFolder
 
-# Reviews exclude each other by a hold of their own, so that they go on while `segment` has the run.
-REVIEW_HOME = f"{HOME}/review"
 UNFOLLOWED = f"{REVIEW_HOME}/unfollowed"  # there from a correction until every table has followed it
-PATIENCE_SECONDS = 1.0
-
-
-class Busy(RidgesegError):
-    """The run cannot be written to for now, most often because another command has it."""
-
-
-@contextmanager
-def _patiently(take: Callable[[], AbstractContextManager[Hold]]) -> Iterator[Hold]:
-    """A hold, waited for a moment if another has it."""
-    deadline = time.monotonic() + PATIENCE_SECONDS
-    with ExitStack() as stack:
-        while True:
-            try:
-                hold = stack.enter_context(take())
-                break
-            except RidgesegError as error:
-                if time.monotonic() > deadline:
-                    raise Busy(str(error)) from error
-                time.sleep(PATIENCE_SECONDS / 20)
-        yield hold
+PATIENCE_SECONDS = 1.0  # after that, the page says that it is waiting
 
 
 @contextmanager
@@ -54,9 +37,9 @@ def reviewing(live: LiveRun) -> Iterator[Hold]:
     if REVIEWS not in live.run.info.reserved:
         run = Run.finished(live.folder.location)
         run.check_free([REVIEWS])
-        with _patiently(run.held) as hold:
+        with patiently(run.held, PATIENCE_SECONDS) as hold:
             run.reserve(hold, [REVIEWS])
-    with _patiently(lambda: holding(live.folder, REVIEW_HOME)) as hold:
+    with holding_reviews(live.folder, PATIENCE_SECONDS) as hold:
         live.refresh()
         yield hold
     live.refresh()
@@ -74,16 +57,24 @@ def encode_correction(mask: Mask, seen: Seen) -> bytes:
 
 
 def replace_mask(live: LiveRun, hold: Hold, seen: Seen, data: bytes) -> None:
-    """The order is such that a kill at any moment loses neither mask, and leaves no table behind for good."""
+    """Put `data` in the mask's place, in such an order that a kill loses neither it nor the computed mask."""
     if not seen.state.is_correction and not (seen.review and seen.review.computed_mask == seen.data):
-        change_review(live, hold, seen, computed_mask=seen.data)
+        _change_review(live, hold, seen, lambda review: replace(review, computed_mask=seen.data))
     _write(hold, UNFOLLOWED, os.urandom(8))
     _write(hold, seen.mask_row.mask_path or "", data)
 
 
-def change_review(live: LiveRun, hold: Hold, seen: Seen, **changes: Any) -> None:
+def set_accepted(live: LiveRun, hold: Hold, seen: Seen, is_accepted: bool) -> None:
+    """Record that the image and mask that were seen are accepted, or that they no longer are."""
+    image, mask = (seen.row.facts.sha256, seen.state.digest) if is_accepted else (None, None)
+    _change_review(
+        live, hold, seen, lambda review: replace(review, accepted_sha256=image, accepted_digest=mask)
+    )
+
+
+def _change_review(live: LiveRun, hold: Hold, seen: Seen, change: Callable[[Review], Review]) -> None:
     reviews, key = read_reviews(live.run), seen.mask_row.key
-    reviews[key] = replace(reviews.get(key) or Review(*key), **changes)
+    reviews[key] = change(reviews.get(key) or Review(*key))
     write_reviews(hold, reviews)
     _flush_folder(hold, REVIEWS)
 

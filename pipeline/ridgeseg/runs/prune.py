@@ -14,11 +14,13 @@ from ridgeseg.errors import CannotWrite
 from ridgeseg.evaluation.table_files import FOLDER_ENDING, INDEX, our_tables
 from ridgeseg.runs.folder import Run
 from ridgeseg.runs.results import LEDGER
+from ridgeseg.runs.reviews import REVIEWS, holding_reviews
 from ridgeseg.storage import Folder
 from ridgeseg.storage.hold import Hold
 
 PAGE_MARK = b'<meta name="generator" content="ridgeseg">'
 SIDES = ("", "probe_", "gallery_")  # the prefixes of the columns by which a table names a print
+LONGEST_EDIT_SECONDS = 120  # one that runs the method again on a large image
 
 
 def is_our_page(folder: Folder, name: str) -> bool:
@@ -35,7 +37,12 @@ def forget_prints(hold: Hold, pruned: set[PrintKey]) -> None:
         if not name.startswith((f"{LEDGER.parts}/", f"{HOME}/work/"))
     )
     for table in (*run.info.reserved, *hidden):
-        if table.endswith(".parquet") and folder.stat(table):
+        if not table.endswith(".parquet") or not folder.stat(table):
+            continue
+        if table == REVIEWS:  # a review page may be saving to it at this moment
+            with holding_reviews(folder, LONGEST_EDIT_SECONDS) as own:
+                _prune_table(own, table, pruned)
+        else:
             _prune_table(hold, table, pruned)
     top = folder.scan("")
     for name in top.folders:

@@ -1,5 +1,8 @@
 """Which of a run's masks a person has accepted or corrected. docs/review.md describes review.parquet."""
 
+import time
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import NamedTuple
@@ -9,17 +12,23 @@ import pyarrow.parquet as pq
 from ridgeseg.batch.outbox import State, state_of
 from ridgeseg.batch.rows import OK, Output, digest_of_file
 from ridgeseg.batch.stage import PrintKey
-from ridgeseg.catalog.layout import MASKS
+from ridgeseg.catalog.layout import HOME, MASKS
 from ridgeseg.columns import from_table, schema_of, to_table
-from ridgeseg.errors import BadImage, reason
+from ridgeseg.errors import BadImage, RidgesegError, reason
 from ridgeseg.images import authorship
 from ridgeseg.runs.folder import Run, read_columns
 from ridgeseg.runs.results import OUTDATED_EDIT
 from ridgeseg.storage import Folder
-from ridgeseg.storage.hold import Hold
+from ridgeseg.storage.hold import Hold, holding
 from ridgeseg.storage.local import LocalFolder
 
 REVIEWS = "review.parquet"
+REVIEW_HOME = f"{HOME}/review"
+SECONDS_BETWEEN_TRIES = 0.05
+
+
+class Busy(RidgesegError):
+    """The run cannot be written to for now, most often because another command has it."""
 
 
 class Standing(StrEnum):
@@ -79,7 +88,32 @@ class MaskState(NamedTuple):
     is_correction: bool
 
 
+@contextmanager
+def patiently(take: Callable[[], AbstractContextManager[Hold]], seconds: float) -> Iterator[Hold]:
+    """The hold that `take` gives. Raises `Busy` if another still has it after so many seconds."""
+    deadline = time.monotonic() + seconds
+    with ExitStack() as stack:
+        while True:
+            try:
+                hold = stack.enter_context(take())
+                break
+            except RidgesegError as error:
+                if time.monotonic() > deadline:
+                    raise Busy(str(error)) from error
+                time.sleep(SECONDS_BETWEEN_TRIES)
+        yield hold
+
+
+def holding_reviews(run: Folder, seconds: float) -> AbstractContextManager[Hold]:
+    """The right to change a run's reviews, waited for `patiently`.
+
+    It is apart from the hold on the run, so that a review goes on while `segment` has that.
+    """
+    return patiently(lambda: holding(run, REVIEW_HOME), seconds)
+
+
 def read_reviews(run: Run) -> dict[PrintKey, Review]:
+    """The rows of review.parquet, by print; none if the run has never been reviewed."""
     if REVIEWS not in run.info.reserved or not run.folder.stat(REVIEWS):
         return {}
     rows = from_table(read_columns(run.folder, REVIEWS, Review), Review)
@@ -87,6 +121,7 @@ def read_reviews(run: Run) -> dict[PrintKey, Review]:
 
 
 def write_reviews(hold: Hold, reviews: dict[PrintKey, Review]) -> None:
+    """Replace review.parquet. The reviews must have been read under this same `holding_reviews`."""
     kept = (review for review in reviews.values() if review.accepted_digest or review.computed_mask)
     with hold.writing(REVIEWS) as file:
         pq.write_table(to_table(sorted(kept, key=lambda own: (own.path, own.record or 0)), Review), file)
@@ -122,12 +157,14 @@ def look_at_mask(run: Run, row: MaskRow) -> tuple[bytes, MaskState]:
 
 
 def is_accepted(row: MaskRow, mask: MaskState, review: Review | None) -> bool:
+    """Whether `review` accepts this very image and mask."""
     if review is None or review.accepted_digest is None:
         return False
     return review.accepted_sha256 == row.sha256 and mask.digest in (None, review.accepted_digest)
 
 
 def standing_of(row: MaskRow, mask: MaskState, review: Review | None) -> Standing:
+    """Where a print stands, given the mask that it has now."""
     if row.status != OK:
         return Standing.FAILED
     if row.missing:
