@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from ridgeseg.arrays import WORKING_DPI, Points, Size
 from ridgeseg.batch.execution import Execution
@@ -180,7 +179,7 @@ def _conclude(hold: Hold, totals: Totals, names: Names) -> Summary:
 
 def _row_per_minutia(rows: pa.Table) -> pa.Table:
     lists = rows["minutiae"].combine_chunks()
-    owners = rows.select(["path", "record", "region"]).take(pc.list_parent_indices(lists))
+    owners = rows.select(["path", "record", "region"]).take(lists.value_parent_indices())
     points = dict(zip(Point._fields, lists.flatten().flatten(), strict=True))
     return pa.table(
         {"path": owners["path"], "record": owners["record"], **points, "region": owners["region"]}

@@ -22,10 +22,13 @@ HOLE_DEPTH = 24  # nearer the mask's edge, a blank is only where the print fades
 LEAST_HOLE = 300  # in area; true minutiae lie beside the smaller blanks of a dry or wet print
 HOLE_RIM = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (21, 21))
 CLIPPED_PERCENT = 1  # of the print's pixels, at each end of its range of grey
+LEAST_ROLLED_AREA = 270_000  # 700 mm^2. So large a print usually reaches the limit on minutiae
 LEAST_RANGE = 32  # stretching a narrower one fully would only raise noise
 
 
 class Extracted(NamedTuple):
+    """One finger's minutiae, and what was left out."""
+
     minutiae: Points  # in the image's own coordinates
     rejected: int  # how many more mindtct found, which the mask ruled out
     at_limit: bool  # nbis-py kept only its best
@@ -40,10 +43,10 @@ def stretched(image: Grey, mask: Mask) -> Grey:
     return cv2.LUT(image, as_grey((np.arange(256) - darkest) * 255 / max(lightest - darkest, LEAST_RANGE)))
 
 
-def holes_in(image: Grey, depth: Field) -> Mask:
+def _holes_in(image: Grey, mask: Mask, depth: Field) -> Mask:
     """The holes, scars and blots that a mask filled, with their rims: large blanks deep inside it."""
     contrast = cv2.morphologyEx(image, cv2.MORPH_GRADIENT, ONE_VALLEY)
-    usual = cv2.mean(contrast, as_mask(depth > 0))[0]
+    usual = cv2.mean(contrast, mask)[0]
     blank = as_mask((contrast < BLANK_CONTRAST * usual) & (depth > HOLE_DEPTH))
     if cv2.countNonZero(blank) < LEAST_HOLE:  # as in most prints
         return np.zeros_like(blank)
@@ -67,7 +70,7 @@ def trusted(minutiae: Points, image: Grey, mask: Mask) -> Points:
         y = np.clip(minutiae["y"] + share * LOOK_AHEAD * np.sin(angle), 0, height - 1).astype(int)
         return depth[y, x]
 
-    inside = (depth_ahead(0) > 0) & (holes_in(image, depth)[minutiae["y"], minutiae["x"]] == 0)
+    inside = (depth_ahead(0) > 0) & (_holes_in(image, mask, depth)[minutiae["y"], minutiae["x"]] == 0)
     kept = inside & (depth_ahead(1) > 0)
     doubtful = np.flatnonzero(inside & ~kept)
     best_first = np.lexsort((-depth_ahead(0)[doubtful], -depth_ahead(0.5)[doubtful]))
@@ -82,6 +85,9 @@ def find_minutiae(image: Grey, mask: Mask | None, dpi: float) -> Extracted:
         image: (height, width) uint8.
         mask: The same size, 255 on that finger; with None, all of the image is used as it is.
         dpi: The image's.
+
+    Returns:
+        The minutiae as (n,) `MINUTIA`, with counts of what was left out.
     """
     if mask is None:
         found = mindtct(to_working(image, dpi))
@@ -94,18 +100,26 @@ def find_minutiae(image: Grey, mask: Mask | None, dpi: float) -> Extracted:
     box = np.s_[top : y + height + margin, left : x + width + margin]
     working = to_working(image[box], dpi)
     own = resize_mask(mask[box], working.shape)
-    clearer = stretched(working, own)
-    found = mindtct(clearer)
-    is_trusted = trusted(found, working, own)
-    if (
-        len(found) >= MOST_MINUTIAE and not is_trusted.all()
-    ):  # the background has crowded out part of the print
-        found = mindtct(fade_background(clearer, own, WORKING_DPI))
-        is_trusted = trusted(found, working, own)
+    found, is_trusted = _judged_minutiae(working, own)
     kept = _in_image(found[is_trusted], image[box], dpi)
     kept["x"] += left
     kept["y"] += top
     return Extracted(kept, len(found) - len(kept), len(found) >= MOST_MINUTIAE)
+
+
+def _judged_minutiae(image: Grey, mask: Mask) -> tuple[Points, Points]:
+    """mindtct's minutiae at 500 dpi, and which are trusted.
+
+    Fading the background matches worse, so it is done only where its minutiae would crowd out the print's.
+    """
+    clearer = stretched(image, mask)
+    if cv2.countNonZero(mask) < LEAST_ROLLED_AREA:
+        found = mindtct(clearer)
+        is_trusted = trusted(found, image, mask)
+        if len(found) < MOST_MINUTIAE or is_trusted.all():
+            return found, is_trusted
+    found = mindtct(fade_background(clearer, mask, WORKING_DPI))
+    return found, trusted(found, image, mask)
 
 
 def _in_image(found: Points, image: Grey, dpi: float) -> Points:

@@ -15,6 +15,8 @@ KINDS = {1: "ending", 2: "bifurcation"}
 ISO_COORDINATES = 2**14
 ISO_HEADER = struct.Struct(">8sIHHHHHBx")  # magic, length, equipment, size, resolution, views
 ISO_VIEW = struct.Struct(">BBBB")  # position, view and impression, quality, minutiae
+ISO_POINT = np.dtype([("kind_and_x", ">u2"), ("y", ">u2"), ("angle", "u1"), ("quality", "u1")])
+ISO_ANGLE_STEPS = 256
 ISO_MAGIC = b"FMR\0 20\0"
 LIVE_PLAIN, LIVE_ROLLED, INKED_PLAIN, INKED_ROLLED, SWIPE = 0, 1, 2, 3, 8  # the only impression types it has
 LIVE_ROLLED_CODES = (21, 23, 25, 27, 42)  # what later editions of ANSI/NIST-ITL call rolled
@@ -55,10 +57,22 @@ def xyt(minutiae: Points, height: int) -> bytes:
 
 
 def iso_points(minutiae: Points) -> bytes:
-    return b"".join(
-        struct.pack(">HHBB", kind << 14 | x, y, round(angle * 256 / 360) % 256, quality)
-        for x, y, angle, kind, quality in minutiae.tolist()
-    )
+    """The six bytes that ISO 19794-2 gives each minutia."""
+    points = np.empty(len(minutiae), ISO_POINT)
+    points["kind_and_x"] = minutiae["kind"] * ISO_COORDINATES + minutiae["x"]
+    points["angle"] = np.rint(minutiae["angle"] * ISO_ANGLE_STEPS / 360) % ISO_ANGLE_STEPS
+    points["y"], points["quality"] = minutiae["y"], minutiae["quality"]
+    return points.tobytes()
+
+
+def from_iso_points(data: bytes) -> Points:
+    """Undoes `iso_points`. mindtct's 32 directions come back exactly."""
+    points = np.frombuffer(data, ISO_POINT)
+    minutiae = np.empty(len(points), MINUTIA)
+    minutiae["kind"], minutiae["x"] = np.divmod(points["kind_and_x"], ISO_COORDINATES)
+    minutiae["angle"] = points["angle"] * (360 / ISO_ANGLE_STEPS)
+    minutiae["y"], minutiae["quality"] = points["y"], points["quality"]
+    return minutiae
 
 
 def iso(
