@@ -50,10 +50,11 @@ def upright_crop(grey: Grey, region: Region, dpi: float) -> tuple[Grey, Points]:
     first, last = np.rint(corners.min(0)) - margin, np.rint(corners.max(0)) + margin
     width, height = (int(side) + 1 for side in last - first)
     matrix = np.column_stack([axes.T, first @ axes])
-    flags = cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP
+    flags = (cv2.INTER_CUBIC if region.angle else cv2.INTER_NEAREST) | cv2.WARP_INVERSE_MAP
     crop = cv2.warpAffine(grey, matrix, (width, height), flags=flags, borderValue=255)
     inside = _filled(region.polygon @ axes.T - first, (height, width))
-    paper = np.percentile(crop[::3, ::3], PAPER_PERCENTILE)
+    greys = np.sort(crop[::3, ::3], axis=None, kind="stable")  # a radix sort, and quicker than np.percentile
+    paper = greys[len(greys) * PAPER_PERCENTILE // 100]
     # Fading, because a hard edge would read as a row of ridge endings.
     outside = cv2.distanceTransform(~inside, cv2.DIST_L2, 3)
     faded = np.minimum(outside * np.float32(WORKING_DPI / (FADE * dpi)), 1)

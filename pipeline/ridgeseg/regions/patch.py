@@ -19,7 +19,7 @@ from ridgeseg.methods.outline import SQUARE
 from ridgeseg.regions.grid import Grid
 
 CUT_OFF_MM = 6
-ARCHED_SHARE = 0.45  # of a fingertip's length
+UPPER_PART, MIDDLE_THIRD = (-math.inf, -0.05), (-1 / 6, 1 / 6)  # shares of a finger's length, from its centre
 
 
 def turn(angle: float) -> complex:
@@ -94,23 +94,21 @@ class Patch:
     def part(self, kept: NDArray[np.bool_]) -> "Patch":
         return Patch(self.grid, self.cells[kept])
 
-    def taper(self, angle: float) -> float:
-        """How much it widens towards its base: 0 for an oval, and about 0.1 for an egg."""
-        offsets = (self.places - self.centre) * turn(angle)
-        skew = float(offsets.imag @ offsets.real**2) / len(offsets)
-        return skew / (self.width(angle + 90) / 4 * (self.width(angle) / 4) ** 2)
-
-    def arch(self, angle: float) -> float:
-        """How clearly the ridges arch over the top of a finger at this angle.
+    def arch(self, angle: float, span: tuple[float, float] = UPPER_PART) -> float:
+        """How clearly the ridges arch over a span of a finger at this angle; negative if they sag.
 
         In the upper half of a fingertip they fall away to both sides, whatever its pattern, which
         gives 0.15 to 0.5. At its base, and on a lower joint, they run straight, which gives about 0.
         """
-        places = self.upright(angle)
-        upper = places.imag <= places.imag.min() + ARCHED_SHARE * np.ptp(places.imag)
-        across = places.real[upper]
+        places = (self.places - self.centre) * turn(angle)
+        # By its moments, not its ends, which a scrap of the next joint would move.
+        down = places.imag / self.width(angle + 90)
+        within = (down >= span[0]) & (down <= span[1])
+        if not within.any():
+            return 0.0
+        across = places.real[within]
         across -= across.sum() / len(across)
-        slope = (self.grid.flow.ravel()[self.cells[upper]] * turn(2 * angle)).imag
+        slope = (self.grid.flow.ravel()[self.cells[within]] * turn(2 * angle)).imag
         return -float(across @ slope) / math.sqrt(len(across) * (across @ across) + 1)
 
     @cached_property

@@ -13,7 +13,6 @@ OTHER_HAND: dict[Group, Group] = {RIGHT_SLAP: LEFT_SLAP, LEFT_SLAP: RIGHT_SLAP}
 
 # Log odds.
 UPSIDE_DOWN, NO_HAND = -5.0, -7.0  # before looking
-TAPER_WEIGHT = 12
 BEYOND_DOUBT = 24.0  # so good a reading that the other way up is not tried
 CONTRADICTION, NEGLIGIBLE = 4.0, 8.0  # between two readings
 
@@ -69,18 +68,10 @@ def _readings_both_ways(pads: list[Patch], groups: Sequence[Group], angle: float
         if angle is not None and downward > 0.5:
             continue
         for reading in readings(find_tips(parted, direction), direction, groups):
-            score = reading.score + UPSIDE_DOWN * downward + _egg_shape(reading)
-            found.append(reading._replace(score=score))
+            found.append(reading._replace(score=reading.score + UPSIDE_DOWN * downward))
         if any(len(reading.tips) > 2 and reading.score > BEYOND_DOUBT for reading in found):
             break
     return found
-
-
-def _egg_shape(reading: Reading) -> float:
-    """Log odds from thumbs narrowing to their tips. Their whorls look much the same either way up."""
-    if reading.group != THUMBS:
-        return 0
-    return TAPER_WEIGHT * sum(tip.patch.taper(tip.angle) for tip in reading.tips)
 
 
 def _is_sure(tip: Tip, position: int, rivals: Sequence[Reading], no_hand: float) -> bool:

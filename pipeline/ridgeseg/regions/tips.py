@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ridgeseg.regions.pads import part_sideways
-from ridgeseg.regions.patch import Patch, axis_angle, turn
+from ridgeseg.regions.patch import MIDDLE_THIRD, Patch, axis_angle, turn
 
 WIDEST_FINGER_MM = 20  # a wider pad may be two fingers; a thumb survives the attempt to part it
 WIDEST_THUMB_MM = 26
@@ -26,6 +26,7 @@ SMALL_TIP_MM2, FULL_SIZE_MM2 = 110, 160
 
 # The evidence for a fingertip, in log odds.
 JOINT_ARCH, ARCH_WEIGHT, ARCH_EVIDENCE = 0.1, 22, (-2.5, 6.0)  # its zero, slope and limits
+SAG_WEIGHT, MOST_SAG = 35, 0.2
 SIZE_WEIGHT = 4
 FULL_SIZE, BELOW_ANOTHER, TOP_CUT_OFF = 1.5, -7.0, -1.0
 LEAST_COVER = -3.0  # with less, a patch does not make those below it lower joints
@@ -132,6 +133,8 @@ def _judged(patch: Patch, hand_angle: float, higher: list[Tip]) -> Tip:
     angle = own_angle(patch, hand_angle)
     arch = patch.arch(angle)
     evidence = min(max(ARCH_WEIGHT * (arch - JOINT_ARCH), ARCH_EVIDENCE[0]), ARCH_EVIDENCE[1])
+    # A whorl arches both ways from its core. But a core lies low, so the middle sags only if upside down.
+    evidence -= SAG_WEIGHT * min(max(0, -patch.arch(angle, MIDDLE_THIRD)), MOST_SAG)
     evidence += SIZE_WEIGHT * min(0, math.log(patch.area / SMALL_TIP_MM2))
     if patch.area > FULL_SIZE_MM2 and not patch.is_cut_off:
         evidence += FULL_SIZE

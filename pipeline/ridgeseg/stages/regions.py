@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from importlib import import_module
 from typing import TypeVar
 
 import numpy as np
@@ -105,10 +104,6 @@ class RegionStage(FingerStage[Result, Finger]):
         return digest_of(
             self.key, [(r.record, r.error, r.facts, _origin(r), r.segmentation.candidates) for r in inputs]
         )
-
-    def prepare(self, first: Sequence[Result]) -> None:
-        for module in ("skimage.measure", "skimage.segmentation"):
-            import_module(module)
 
     def work_on(self, inputs: Sequence[Result], image: OpenPrint, outbox: Outbox) -> Iterator[Finger]:
         (row,) = inputs
