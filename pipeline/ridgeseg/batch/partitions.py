@@ -18,6 +18,7 @@ from ridgeseg.storage import Folder
 Record = TypeVar("Record")
 
 FILES_PER_PARTITION = 4096  # bounds the memory of every task
+MOST_STRETCHES = 64
 
 
 class Span(NamedTuple):
@@ -137,11 +138,16 @@ def newest_rows(tables: Iterable[pa.Table], kind: type, without: Iterable[str] =
     for path in without:
         newest.pop(path, None)
     order = [row for path in sorted(newest) for row in newest[path]]
-    whole = pa.concat_tables(tables)
-    return whole if order == list(range(len(whole))) else take(whole, order)
+    return take(pa.concat_tables(tables), order)
 
 
 def take(table: pa.Table, rows: Sequence[int | None]) -> pa.Table:
+    """These rows, where None gives one of nulls. A few stretches of rows are joined without copying."""
+    if None not in rows:
+        numbers = np.array(rows, np.int64)
+        stretches = np.split(numbers, np.flatnonzero(np.diff(numbers) != 1) + 1)
+        if len(rows) and len(stretches) <= MOST_STRETCHES:
+            return pa.concat_tables(table.slice(stretch[0], len(stretch)) for stretch in stretches)
     return table.take(pa.array(rows, pa.int64()))
 
 
