@@ -60,6 +60,7 @@ def _values(cell: str) -> list[Value]:
 
 
 def as_json(table: Table) -> bytes:
+    """An object with the title, the note, and an object for each row."""
     columns, rows = values_of(table)
     records = [dict(zip(columns, row, strict=True)) for row in rows]
     return json.dumps({"title": table.title, "note": table.note, "rows": records}, indent=1).encode()
@@ -71,6 +72,7 @@ def _as_spreadsheet_text(text: str) -> str:
 
 
 def as_csv(table: Table) -> bytes:
+    """A file that a spreadsheet opens without running or converting any name in it."""
     columns, rows = values_of(table)
     stream = io.StringIO()
     writer = csv.writer(stream)

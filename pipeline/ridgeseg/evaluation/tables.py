@@ -60,7 +60,7 @@ class Table(NamedTuple):
 
 
 def printable(text: str) -> str:
-    """File names may hold escape codes, which a terminal would obey."""
+    """The text with control characters spelt out, since a terminal would obey those in a file's name."""
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
 
 
@@ -77,5 +77,5 @@ def count(value: int) -> Number:
 
 
 def counted(amount: int, noun: str) -> str:
-    """For a sentence: "1 print", "1,200 prints"."""
+    """An amount with its noun: "1 print", "1,200 prints"."""
     return f"1 {noun}" if amount == 1 else f"{amount:,} {noun}s"
