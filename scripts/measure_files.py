@@ -1,11 +1,12 @@
 """How well odd pixel forms, truth masks and damaged WSQ files are read, and what reading costs.
 
-python scripts/measure_files.py DATA pixels|masks|wsq|cost
+python scripts/measure_files.py DATA pixels|masks|wsq|decoding|cost
 """
 
 import argparse
 import hashlib
 import io
+import re
 import time
 import tracemalloc
 from collections.abc import Callable, Iterator
@@ -111,6 +112,25 @@ def wsq(data: Path) -> None:
     print(f"{len(damaged)} damaged files: {refused} refused, {sum(len(o) > 1 for o in outcomes)} varied")
 
 
+def decoding(data: Path) -> None:
+    import _wsq
+
+    def least(work: Callable[[], object]) -> float:
+        return 1000 * min(seconds(work) for _ in range(3))
+
+    singles = [file.read_bytes() for file in sorted((data / "formats/wsq").glob("*/*.wsq"))]
+    groups = {f"{len(singles)} reference files": singles}
+    for name in ("type-4-tpcard.an2", "type-14-tpcard-nqm.an2"):
+        groups[name] = [(data / "formats/ansi-nist" / name).read_bytes()]
+    rows = []
+    for name, files in groups.items():
+        streams = [file[found.start() :] for file in files for found in re.finditer(rb"\xff\xa0\xff", file)]
+        ours = least(lambda files=files: [r.read() for file in files for r in open_records(file)])
+        theirs = least(lambda streams=streams: [_wsq.decompress(stream) for stream in streams])
+        rows.append([name, len(streams), ours, theirs, theirs / ours])
+    show("WSQ, in milliseconds", ["files", "prints", "ridgeseg", "NIST's decoder", "ratio"], rows)
+
+
 def seconds(work: Callable[[], object], repeats: int = 1) -> float:
     start = time.thread_time()
     for _ in range(repeats):
@@ -163,7 +183,7 @@ def cost(data: Path) -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (pixels, masks, wsq, cost)}
+    parts = {part.__name__: part for part in (pixels, masks, wsq, decoding, cost)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("part", choices=parts)

@@ -2,11 +2,12 @@
 
 import struct
 from collections.abc import Iterator
+from dataclasses import replace
 
 from ridgeseg.images import formats
-from ridgeseg.images.embedded import UNKNOWN, describe, embedded, raw_length
+from ridgeseg.images.embedded import UNKNOWN, embedded, raw_length, with_finger
 from ridgeseg.images.record import CM_PER_INCH, LEAST_SCANNED_DPI, Density, Record, damaged, lost_records
-from ridgeseg.images.tags import scaled
+from ridgeseg.images.tags import SCALE_UNITS_PER_INCH, scaled
 from ridgeseg.images.transaction import BINARY_TYPES, Fields, Section, Transaction, number, split
 
 FORMAT = "ANSI/NIST"
@@ -19,7 +20,6 @@ LAST_COMPRESSION = 6
 SCANNING_RESOLUTION, SENT_RESOLUTION = 11, 12  # fields of the type-1 record, in pixels per millimetre
 IMPRESSION, WIDTH, HEIGHT, UNITS, ACROSS, DOWN = 3, 6, 7, 8, 9, 10
 COMPRESSION, BITS, POSITION, IMAGE = 11, 12, 13, 999
-UNITS_PER_INCH = {1: 1.0, 2: CM_PER_INCH}
 LOW_DPI, MOST_LOW_DPI = 250, 300
 
 
@@ -63,9 +63,8 @@ def _binary(section: Section, header: Fields) -> Record | None:
     # No field gives the resolution of a type 7, so its picture's own tag comes first.
     if kind != USER_DEFINED or (record.dpi or 0) < LEAST_SCANNED_DPI:
         dpi = _binary_dpi(kind, native == 1, header)
-        record.set_density(Density(dpi, dpi))
-    describe(record, position, impression)
-    return record
+        record = record.with_density(Density(dpi, dpi))
+    return with_finger(record, position, impression)
 
 
 def _binary_dpi(kind: int, native: bool, header: Fields) -> float:
@@ -100,9 +99,9 @@ def _tagged(section: Section) -> Record | None:
     compressed = fields.get(COMPRESSION, b"NONE").strip().upper() not in (b"NONE", b"0")
     record = embedded(FORMAT, bytes(payload), size, bits, compressed)
     across = number(fields, ACROSS, 0)
-    record.set_density(
-        scaled(across, number(fields, DOWN, across), UNITS_PER_INCH.get(int(number(fields, UNITS, 0))))
+    per_inch = SCALE_UNITS_PER_INCH.get(int(number(fields, UNITS, 0)))
+    record = record.with_density(scaled(across, number(fields, DOWN, across), per_inch))
+    record = with_finger(
+        record, int(number(fields, POSITION, UNKNOWN)), int(number(fields, IMPRESSION, UNKNOWN))
     )
-    describe(record, int(number(fields, POSITION, UNKNOWN)), int(number(fields, IMPRESSION, UNKNOWN)))
-    record.latent |= section.kind == LATENT_TYPE
-    return record
+    return replace(record, latent=True) if section.kind == LATENT_TYPE else record

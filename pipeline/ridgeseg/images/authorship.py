@@ -4,32 +4,27 @@ import struct
 import zlib
 
 from ridgeseg.images import png
+from ridgeseg.images.png import SIGNATURE, UP_FILTER
 
-SIGNATURE = b"\x89PNG\r\n\x1a\n"
-UP_FILTER = 2
+OUR_CHUNKS = [b"IHDR", b"tEXt", b"IDAT", b"IEND"]  # besides one for the resolution
 
 
-def _chunks(data: bytes) -> list[tuple[bytes, bytes]] | None:
-    """Each chunk's kind and content; None unless all are sound and the last one ends the image."""
-    chunks, start = [], len(SIGNATURE)
-    while start + 12 <= len(data):
-        end = start + 8 + int.from_bytes(data[start : start + 4])
-        if zlib.crc32(data[start + 4 : end]).to_bytes(4) != data[end : end + 4]:
-            break
-        chunks.append((data[start + 4 : start + 8], data[start + 8 : end]))
-        if chunks[-1][0] == b"IEND":
-            return chunks
-        start = end + 4
-    return None
+def _sound_chunks(data: bytes) -> list[png.Chunk] | None:
+    """None unless every chunk is sound and the last one ends the image."""
+    try:
+        chunks = png.chunks_of(data)
+    except ValueError:
+        return None
+    return chunks if all(chunk.is_sound for chunk in chunks) else None
 
 
 def is_as_written(data: bytes) -> bool:
     """Whether it is laid out just as `png` writes. An editor may keep our mark, but not all that."""
-    chunks = _chunks(data) if png.is_ours(data) else None
-    if not chunks or [kind for kind, _ in chunks if kind != b"pHYs"] != [b"IHDR", b"tEXt", b"IDAT", b"IEND"]:
+    chunks = _sound_chunks(data) if png.is_ours(data) else None
+    if not chunks or [chunk.kind for chunk in chunks if chunk.kind != b"pHYs"] != OUR_CHUNKS:
         return False
-    height, bits = struct.unpack_from(">4xIB", chunks[0][1])
-    lines = zlib.decompress(chunks[-2][1])
+    height, bits = struct.unpack_from(">4xIB", chunks[0].body)
+    lines = zlib.decompress(chunks[-2].body)
     return set(lines[:: len(lines) // height]) == {UP_FILTER} and (bits == 1 or not png.is_our_mask(data))
 
 
@@ -38,4 +33,4 @@ def is_spoiled(data: bytes) -> bool:
     start = data.rstrip(b"\0")
     if len(start) < png.MARK_AT + len(png.OUR_MARK):  # too short to show its mark
         return SIGNATURE.startswith(start[: len(SIGNATURE)])
-    return data.startswith(bytes(len(SIGNATURE))) or (png.is_ours(data) and _chunks(data) is None)
+    return data.startswith(bytes(len(SIGNATURE))) or (png.is_ours(data) and _sound_chunks(data) is None)

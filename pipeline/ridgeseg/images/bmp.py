@@ -17,19 +17,23 @@ from ridgeseg.images.tags import INCHES_PER_METRE, Tags, picture, scaled
 # where the pixels start, header length, width, height, bits, compression, pixels per metre across and down
 HEADER = struct.Struct("<10xIIii2xHI4xii")
 BIT_FIELDS, ALPHA_BIT_FIELDS = 3, 6
-FIELDS_AT, SHORTEST_HEADER, HEADER_WITH_ALPHA = 54, 40, 56
+WINDOWS_HEADERS = (40, 52, 56, 108, 124)  # their lengths
+FIELDS_AT, HEADER_WITH_ALPHA = 54, 56
 
 
 def records(data: bytes, format: str) -> list[Record]:
     start, header, width, height, bits, compression, *per_metre = HEADER.unpack(
         data[: HEADER.size].ljust(HEADER.size)
     )
-    if header < SHORTEST_HEADER or compression not in (BIT_FIELDS, ALPHA_BIT_FIELDS):
+    if header not in WINDOWS_HEADERS:  # OS/2's, or not a BMP at all
         return raster.records(data, format)
-    fields = struct.unpack_from("<4I", data.ljust(FIELDS_AT + 16), FIELDS_AT)
-    if not fields[3] or (header < HEADER_WITH_ALPHA and compression == BIT_FIELDS):
-        fields = fields[:3]
-    decode = partial(_decode, data, start, width, height, bits, fields)
+    if compression in (BIT_FIELDS, ALPHA_BIT_FIELDS):
+        fields = struct.unpack_from("<4I", data.ljust(FIELDS_AT + 16), FIELDS_AT)
+        if not fields[3] or (header < HEADER_WITH_ALPHA and compression == BIT_FIELDS):
+            fields = fields[:3]
+        decode = partial(_decode, data, start, width, height, bits, fields)
+    else:
+        decode = partial(raster.decode, data, format)
     density = scaled(per_metre[0], per_metre[1], 1 / INCHES_PER_METRE)
     return [picture(format, (abs(height), width), decode, Tags(), density)]
 

@@ -1,5 +1,6 @@
 """The image inside a container's record: bare samples, or a whole compressed file."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -21,7 +22,10 @@ def raw_length(size: Size, bits: int) -> int:
 
 
 def embedded(format: str, payload: bytes, size: Size, bits: int, compressed: bool) -> Record:
-    """A compressed image's own header is believed over the record's, since its decoder obeys it."""
+    """The image in `payload`, which its container says has this size, depth and compression.
+
+    A compressed image's own header is believed over the container's, since its decoder obeys it.
+    """
     if not compressed and len(payload) == raw_length(size, bits):
         return Record(format, size, partial(_unpack, payload, size, bits))
     try:
@@ -34,11 +38,14 @@ def embedded(format: str, payload: bytes, size: Size, bits: int, compressed: boo
         return Record.unreadable(format, error)
 
 
-def describe(record: Record, position: int, impression: int) -> None:
-    """Note on a record the finger position and impression type that its container gives."""
-    record.finger_position = position if position < UNKNOWN else None
-    record.impression_type = impression if impression < UNKNOWN else None
-    record.latent = impression in LATENT_IMPRESSIONS
+def with_finger(record: Record, position: int, impression: int) -> Record:
+    """The record with the finger position and impression type that its container gives."""
+    return replace(
+        record,
+        finger_position=position if position < UNKNOWN else None,
+        impression_type=impression if impression < UNKNOWN else None,
+        latent=impression in LATENT_IMPRESSIONS,
+    )
 
 
 def _unpack(payload: bytes, size: Size, bits: int) -> Pixels:

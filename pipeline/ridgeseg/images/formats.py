@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from dataclasses import replace
 from importlib import import_module
 from typing import NamedTuple
 
@@ -54,7 +55,7 @@ def identify(data: bytes) -> str | None:
 
 
 def import_readers(names: Iterable[str]) -> None:
-    """Load the decoders that these file names suggest, so that no image's time includes an import."""
+    """Load the readers that these file names suggest, so that an image's time need not include that."""
     for name in names:
         suffix = name.lower().rpartition(".")[2]
         import_module(f"ridgeseg.images.{READER_BY_SUFFIX.get(suffix, 'raster')}")
@@ -91,8 +92,7 @@ def _open_as(format: str, data: bytes) -> list[Record]:
     except Exception as error:  # parsers raise anything on damaged bytes
         raise damaged(format, error) from error
     if format in CONTAINERS:
-        for number, record in enumerate(found, 1):
-            record.number = number
+        return [replace(record, number=number) for number, record in enumerate(found, 1)]
     return found
 
 

@@ -37,7 +37,7 @@ def luma(samples: NDArray[Any]) -> NDArray[Any]:
     dtype = samples.dtype.type if samples.dtype.type in (np.uint8, np.uint16) else np.float32
 
     def convert(band: NDArray[Any]) -> NDArray[Any]:
-        grey = cv2.cvtColor(np.ascontiguousarray(band[..., :3], dtype), cv2.COLOR_RGB2GRAY)
+        grey = cv2.cvtColor(np.ascontiguousarray(band[..., :4], dtype), cv2.COLOR_RGB2GRAY)
         return grey if samples.dtype.kind == "f" or dtype is not np.float32 else grey.round()
 
     return in_bands(convert, samples, dtype if samples.dtype.kind == "f" else samples.dtype.type)

@@ -19,9 +19,7 @@ def records(data: bytes, format: str) -> list[Record]:
         raise BadImage(f"IHead compression {compression} is not read; convert it with sd_rfmt from NBIS")
     if not compression:
         payload = payload[: raw_length(size, bits)]
-    record = embedded(format, payload, size, bits, compression != 0)
-    record.set_density(Density(dpi, dpi))
-    return [record]
+    return [embedded(format, payload, size, bits, compression != 0).with_density(Density(dpi, dpi))]
 
 
 def _number(field: bytes) -> int:

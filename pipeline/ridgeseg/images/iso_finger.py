@@ -4,10 +4,10 @@ import struct
 
 from ridgeseg.errors import BadImage
 from ridgeseg.images import packing
-from ridgeseg.images.embedded import describe, embedded
+from ridgeseg.images.embedded import embedded, with_finger
 from ridgeseg.images.grey import to_pixels
-from ridgeseg.images.record import CM_PER_INCH, Record, lost_records
-from ridgeseg.images.tags import scaled
+from ridgeseg.images.record import Record, lost_records
+from ridgeseg.images.tags import SCALE_UNITS_PER_INCH, scaled
 
 FORMAT = "ISO 19794-4"
 HEADER_2011 = struct.Struct(">12xHBx")  # images, whether they carry certification blocks
@@ -19,7 +19,6 @@ HEADER_381 = struct.Struct(">22xBB4xHHBB2x")  # the same, after four bytes that 
 IMAGE_2005 = struct.Struct(">4xB3xBHHx")  # position, impression, width, height
 QUALITY_COUNT_AT, QUALITY_BLOCK, CERTIFICATION_BLOCK = 18, 5, 3
 BIT_PACKED = 1
-UNITS_PER_INCH = {1: 1.0, 2: CM_PER_INCH}
 
 
 def records(data: bytes, format: str) -> list[Record]:
@@ -51,7 +50,7 @@ def _header(data: bytes) -> struct.Struct:
     # ANSI 381 has the same signature and version. Only there do these two bytes give a unit and a depth.
     if len(data) >= HEADER_381.size:
         _, units, _, _, bits, _ = HEADER_381.unpack_from(data)
-        if units in UNITS_PER_INCH and 1 <= bits <= 16:
+        if units in SCALE_UNITS_PER_INCH and 1 <= bits <= 16:
             return HEADER_381
     return HEADER_2005
 
@@ -77,6 +76,5 @@ def _record(
         record = Record(FORMAT, size, lambda: to_pixels(packing.unpack(payload, size, bits)))
     else:  # each sample fills whole bytes, even if it is one bit
         record = embedded(FORMAT, payload, size, max(bits, 8), compression > BIT_PACKED)
-    record.set_density(scaled(across, down, UNITS_PER_INCH.get(units, 1)))
-    describe(record, position, impression)
-    return record
+    record = record.with_density(scaled(across, down, SCALE_UNITS_PER_INCH.get(units, 1)))
+    return with_finger(record, position, impression)

@@ -8,15 +8,14 @@ import imagecodecs
 
 from ridgeseg.images import raster
 from ridgeseg.images.grey import to_pixels
-from ridgeseg.images.record import CM_PER_INCH, Pixels, Record
-from ridgeseg.images.tags import picture, read_exif, scaled
+from ridgeseg.images.record import Pixels, Record
+from ridgeseg.images.tags import SCALE_UNITS_PER_INCH, picture, read_exif, scaled
 
 SEGMENT = re.compile(rb"\xff([\xc0-\xcf\xda-\xfe])(..)", re.DOTALL)  # marker and length
 FRAMES = frozenset(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
 LOSSLESS_FRAME, SCAN, JFIF, EXIF = 0xC3, 0xDA, 0xE0, 0xE1
 NIST_TABLE = re.compile(rb"(\xff\xc4..)([\x10-\x13])", re.DOTALL)
 END_OF_IMAGE = b"\xff\xd9"
-JFIF_UNITS_PER_INCH = {1: 1.0, 2: CM_PER_INCH}
 
 
 def records(data: bytes, format: str) -> list[Record]:
@@ -28,7 +27,7 @@ def records(data: bytes, format: str) -> list[Record]:
             frame = marker, *struct.unpack_from(">BHH", body)
         elif marker == JFIF and body.startswith(b"JFIF\0") and len(body) >= 12:
             unit, across, down = struct.unpack_from(">BHH", body, 7)
-            density = scaled(across, down, JFIF_UNITS_PER_INCH.get(unit))
+            density = scaled(across, down, SCALE_UNITS_PER_INCH.get(unit))
         elif marker == EXIF and body.startswith(b"Exif\0\0"):
             exif = exif or body
     if segment is None or frame is None:

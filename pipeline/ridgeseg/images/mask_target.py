@@ -8,7 +8,7 @@ import numpy as np
 from ridgeseg.arrays import Mask, Points, Size
 from ridgeseg.errors import BadImage
 
-FRACTION_BITS = 4
+FRACTION_BITS = 4  # OpenCV draws to a sixteenth of a pixel
 FARTHEST = 1 << 20  # pixels from the origin
 
 

@@ -1,6 +1,7 @@
 """Reads a mask, whoever made it: a picture, SD27's grid, LabelMe's shapes or a transaction's region."""
 
 import io
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -52,7 +53,7 @@ def _from_picture(data: bytes, black_is_foreground: bool, image: MaskTarget) -> 
         raise BadImage(f"it holds {len(found)} images, not one")
     record = found[0]
     if record.stored_size:  # blending its labels to make its pixels square would spoil them
-        record.size, record.stored_size = record.stored_size, None
+        record = replace(record, size=record.stored_size, stored_size=None)
     if png.is_bilevel_mask_of_ours(data) and not black_is_foreground:
         return record.read().grey
     return two_levels(record.read(), black_is_foreground)

@@ -3,10 +3,13 @@
 import logging
 import struct
 import zlib
+from collections.abc import Iterable
 from functools import partial
+from typing import Any, NamedTuple
 
 import imagecodecs
 import numpy as np
+from numpy.typing import NDArray
 
 from ridgeseg.arrays import Grey, Mask, Size
 from ridgeseg.images.grey import to_pixels
@@ -26,77 +29,105 @@ PIXEL_CHUNKS = (b"IHDR", b"PLTE", b"tRNS", b"IDAT", b"IEND")
 logging.getLogger("imagecodecs").setLevel(logging.ERROR)  # libpng warns of sound files, as for interlacing
 
 
+class Chunk(NamedTuple):
+    """One part of a PNG file."""
+
+    kind: bytes
+    whole: bytes | memoryview  # from its length to its checksum
+
+    @classmethod
+    def of(cls, kind: bytes, body: bytes) -> "Chunk":
+        checked = kind + body
+        return cls(kind, len(body).to_bytes(4) + checked + zlib.crc32(checked).to_bytes(4))
+
+    @property
+    def body(self) -> bytes:
+        return bytes(self.whole[8:-4])
+
+    @property
+    def is_sound(self) -> bool:
+        """Whether its checksum is right."""
+        return zlib.crc32(self.whole[4:-4]) == int.from_bytes(self.whole[-4:])
+
+
 def is_ours(start: bytes) -> bool:
+    """Whether a file that starts so bears our mark."""
     return start.startswith(OUR_MARK, MARK_AT)
 
 
 def is_our_mask(start: bytes) -> bool:
+    """Whether its mark also says that it is a mask."""
     return start.startswith(MASK_MARK, MARK_AT)
 
 
 def is_bilevel_mask_of_ours(start: bytes) -> bool:
-    """An image editor may keep the mark and save the mask with greys or colours."""
+    """Whether it still has one bit a pixel too. An image editor may keep the mark, and add greys."""
     return is_our_mask(start) and start.startswith(BILEVEL, BILEVEL_AT)
 
 
 def records(data: bytes, format: str) -> list[Record]:
-    chunks = _chunks(data)
-    bodies = {kind: whole[8:-4] for kind, whole in reversed(chunks)}
-    if chunks[0][0] != b"IHDR":
+    chunks = chunks_of(data)
+    first = {chunk.kind: chunk for chunk in reversed(chunks)}
+    if chunks[0].kind != b"IHDR" or not chunks[0].is_sound:
         raise ValueError("the header is unreadable")
-    width, height = struct.unpack_from(">II", bodies[b"IHDR"])
+    width, height = struct.unpack_from(">II", chunks[0].body)
     density = None
-    if len(physical := bodies.get(b"pHYs", b"")) == 9 and physical[-1] == METRE:
+    if b"pHYs" in first and len(physical := first[b"pHYs"].body) == 9 and physical[-1] == METRE:
         across, down = struct.unpack_from(">II", physical)
         density = scaled(across, down, 1 / INCHES_PER_METRE)
-    if is_bilevel_mask_of_ours(data):
-        decode = partial(_decode_mask, chunks, (height, width))
+    if data.startswith(BILEVEL, BILEVEL_AT) and b"tRNS" not in first:
+        decode = partial(_decode_bilevel, chunks, (height, width))
     else:
         decode = partial(_decode, chunks)
-    return [picture(format, (height, width), decode, read_exif(bytes(bodies.get(b"eXIf", b""))), density)]
+    tags = read_exif(first[b"eXIf"].body if b"eXIf" in first else None)
+    return [picture(format, (height, width), decode, tags, density)]
 
 
-def _chunks(data: bytes) -> list[tuple[bytes, memoryview]]:
-    """The kind of each chunk, and all its bytes from its length to its checksum."""
+def chunks_of(data: bytes) -> list[Chunk]:
+    """A file's chunks, up to the one that ends the image. Raises `ValueError` if it stops short of that."""
     view, start = memoryview(data), len(SIGNATURE)
-    chunks: list[tuple[bytes, memoryview]] = []
-    while not chunks or chunks[-1][0] != b"IEND":
+    chunks: list[Chunk] = []
+    while not chunks or chunks[-1].kind != b"IEND":
         end = start + 12 + int.from_bytes(view[start : start + 4])
         if end > len(data):
             raise ValueError("it ends before its last chunk")
-        chunks.append((data[start + 4 : start + 8], view[start:end]))
+        chunks.append(Chunk(data[start + 4 : start + 8], view[start:end]))
         start = end
     return chunks
 
 
-def _decode(chunks: list[tuple[bytes, memoryview]]) -> Pixels:
+def _file(chunks: Iterable[Chunk]) -> bytes:
+    return b"".join([SIGNATURE, *(chunk.whole for chunk in chunks)])
+
+
+def _header(size: Size, bits: int, colour: int) -> Chunk:
+    return Chunk.of(b"IHDR", struct.pack(">IIBB3x", size[1], size[0], bits, colour))
+
+
+def _samples(chunks: list[Chunk]) -> NDArray[Any]:
     # Text and colour profiles are left out: however large or faulty, they do not change the pixels.
-    needed = [whole for kind, whole in chunks if kind in PIXEL_CHUNKS]
-    return to_pixels(imagecodecs.png_decode(b"".join([SIGNATURE, *needed])))
+    return imagecodecs.png_decode(_file(chunk for chunk in chunks if chunk.kind in PIXEL_CHUNKS))
 
 
-def _decode_mask(chunks: list[tuple[bytes, memoryview]], size: Size) -> Pixels:
-    """Undoes `encode_mask` in a third of libpng's time, as every later stage reads the masks again."""
+def _decode(chunks: list[Chunk]) -> Pixels:
+    return to_pixels(_samples(chunks))
+
+
+def _decode_bilevel(chunks: list[Chunk], size: Size) -> Pixels:
+    """libpng is slow to spread bits into bytes, so it is told that each byte is one grey pixel."""
     height, width = size
-    packed = b"".join(whole[8:-4] for kind, whole in chunks if kind == b"IDAT")
-    inflate = zlib.decompressobj()
-    lines = np.frombuffer(inflate.decompress(packed, height * (width // 8 + 3)), np.uint8)
-    if not inflate.eof:
-        raise ValueError("its pixel data is incomplete")
-    lines = lines.reshape(height, 1 + -(-width // 8))
-    if (lines[:, 0] != UP_FILTER).any():  # an optimiser has rewritten it
-        return _decode(chunks)
-    bits = np.unpackbits(np.cumsum(lines[:, 1:], axis=0, dtype=np.uint8), axis=1, count=width)
+    packed = _samples([_header((height, -(-width // 8)), 8, GREY), *chunks[1:]])
+    bits = np.unpackbits(packed, axis=1, count=width)
     return Pixels(np.negative(bits, out=bits))  # 1 wraps round to 255
 
 
 def encode_mask(mask: Mask, dpi: float | None) -> bytes:
-    """One bit a pixel; white is fingerprint. With no `dpi`, the file states no resolution."""
+    """A PNG of one bit a pixel; white is fingerprint. With no `dpi`, the file states no resolution."""
     return _encode(np.packbits(mask, axis=1), mask.shape[1], 1, GREY, dpi, MASK_MARK)
 
 
 def encode_picture(image: Grey, dpi: float | None) -> bytes:
-    """8-bit grey, or RGB when the array has three channels."""
+    """A PNG of 8-bit grey, or of RGB when the array has three channels."""
     colour = RGB if image.ndim == 3 else GREY
     return _encode(image.reshape(len(image), -1), image.shape[1], 8, colour, dpi, OUR_MARK)
 
@@ -108,10 +139,9 @@ def _encode(rows: Grey, width: int, bits: int, colour: int, dpi: float | None, m
     lines[0, 1:] = rows[0]
     np.subtract(rows[1:], rows[:-1], out=lines[1:, 1:])
     deflate = zlib.compressobj(1, memLevel=5, strategy=zlib.Z_RLE)
-    chunks = [b"IHDR" + struct.pack(">IIBB3x", width, len(rows), bits, colour), mark]
+    chunks = [_header((len(rows), width), bits, colour), Chunk.of(mark[:4], mark[4:])]
     if dpi is not None:
         per_metre = round(dpi * INCHES_PER_METRE)
-        chunks.append(b"pHYs" + struct.pack(">IIB", per_metre, per_metre, METRE))
-    chunks += [b"IDAT" + deflate.compress(lines.data) + deflate.flush(), b"IEND"]
-    framed = ((len(c) - 4).to_bytes(4) + c + zlib.crc32(c).to_bytes(4) for c in chunks)
-    return SIGNATURE + b"".join(framed)
+        chunks.append(Chunk.of(b"pHYs", struct.pack(">IIB", per_metre, per_metre, METRE)))
+    chunks += Chunk.of(b"IDAT", deflate.compress(lines.data) + deflate.flush()), Chunk.of(b"IEND", b"")
+    return _file(chunks)

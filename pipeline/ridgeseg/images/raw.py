@@ -54,6 +54,7 @@ class RawLayout:
 
 
 def records(data: bytes, layout: RawLayout) -> list[Record]:
+    """The dump's one image. Raises `BadImage` if its length is not the layout's."""
     size = layout.height, layout.width
     if not layout.fits(data):
         needed = lengths(size, layout.stored_bits)[0]

@@ -1,7 +1,7 @@
 """One print within a file: what its header says, and a way to get its pixels."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, NoReturn
 
 import cv2
@@ -37,7 +37,7 @@ class Density(NamedTuple):
     down: float
 
 
-@dataclass(slots=True)
+@dataclass(frozen=True, slots=True)
 class Record:
     """One image in a file. Nothing is decoded until `read` is called."""
 
@@ -60,19 +60,20 @@ class Record:
 
         return cls(format, None, fail, number=number)
 
-    def set_density(self, density: Density | None) -> None:
-        """Take a stated resolution. Pixels that are not square will be enlarged along their coarser axis."""
+    def with_density(self, density: Density | None) -> "Record":
+        """With a stated resolution. Pixels that are not square will be enlarged along their coarser axis."""
         if density is None or not all(0 < value < float("inf") for value in density):
-            return
+            return self
         coarse, fine = sorted(density)
         is_oblong = fine > NEARLY_SQUARE * coarse
         if is_oblong and (coarse < LEAST_SCANNED_DPI or fine > MOST_OBLONG * coarse):
-            return  # no scanner has such pixels
-        self.dpi = round(float(fine), 1)  # PNG and BMP can only store 200 dpi as 199.9996
-        self.size, self.stored_size = self.stored_size or self.size, None
-        if is_oblong and self.size:
-            height, width = self.stored_size = self.size
-            self.size = round(height * fine / density.down), round(width * fine / density.across)
+            return self  # no scanner has such pixels
+        dpi = round(float(fine), 1)  # PNG and BMP can only store 200 dpi as 199.9996
+        stored = self.stored_size or self.size
+        if not is_oblong or stored is None:
+            return replace(self, dpi=dpi, size=stored, stored_size=None)
+        size = round(stored[0] * fine / density.down), round(stored[1] * fine / density.across)
+        return replace(self, dpi=dpi, size=size, stored_size=stored)
 
     def read(self) -> Pixels:
         """The image as upright 8-bit grey. Raises `BadImage`, naming the cause."""
@@ -94,6 +95,7 @@ class Record:
 
 
 def damaged(format: str, error: Exception) -> BadImage:
+    """The error for a file that its parser or decoder gave up on."""
     return BadImage(f"damaged or truncated {format} data: {error}")
 
 
@@ -105,6 +107,7 @@ def lost_records(format: str, count: int, error: Exception) -> list[Record]:
 
 
 def check_size(size: Size) -> None:
+    """Raise `BadImage` if an image of this size is empty or over the limit."""
     height, width = size
     if height * width > MAX_PIXELS:
         raise BadImage(f"{width}x{height} is over the limit of {MAX_PIXELS:,} pixels")

@@ -10,6 +10,7 @@ DPI_LIMITS = (100, 10_000)
 
 
 def check_dpi(dpi: float) -> None:
+    """Raise `BadImage` if it is outside `DPI_LIMITS`."""
     if not DPI_LIMITS[0] <= dpi <= DPI_LIMITS[1]:
         raise BadImage(f"dpi must be from {DPI_LIMITS[0]} to {DPI_LIMITS[1]}, not {dpi:g}")
 
@@ -37,7 +38,17 @@ def halved(image: Grey) -> Grey:
     return cv2.resize(image, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
 
 
+def shrunk(image: Grey, side: int) -> Grey:
+    """A grey or colour image that is no larger than `side` either way."""
+    scale = side / max(image.shape[:2])
+    if scale >= 1:
+        return image
+    height, width = (max(1, round(length * scale)) for length in image.shape[:2])
+    return cv2.resize(image, (width, height), interpolation=cv2.INTER_AREA)
+
+
 def resize_mask(mask: Mask, size: Size) -> Mask:
+    """The mask at another size, with its outline interpolated."""
     if mask.shape == size:
         return mask
     return cv2.threshold(cv2.resize(mask, size[::-1]), 127, 255, cv2.THRESH_BINARY)[1]

@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-import numpy as np
+import cv2
 
 from ridgeseg.arrays import Grey, Size
 from ridgeseg.images.record import CM_PER_INCH, LEAST_SCANNED_DPI, Density, Pixels, Record
@@ -15,6 +15,9 @@ ORIENTATION, X_RESOLUTION, Y_RESOLUTION, RESOLUTION_UNIT = 274, 282, 283, 296
 EXIF_DIRECTORY, EXPOSURE_TIME, F_NUMBER = 34665, 33434, 33437
 INCH, CENTIMETRE = 2, 3
 UNITS_PER_INCH = {INCH: 1.0, CENTIMETRE: CM_PER_INCH}
+# The orientations that need transposing; and then flipping across (1), down (0) or both ways (-1).
+TRANSPOSED, FLIPS = range(5, 9), {2: 1, 6: 1, 4: 0, 8: 0, 3: -1, 7: -1}
+SCALE_UNITS_PER_INCH = {1: 1.0, 2: CM_PER_INCH}  # as JFIF, ANSI/NIST and ISO number them
 MOST_FROM_A_CAMERA = 400  # cameras write 72, 180, 240, 300 or 350, at any distance
 
 
@@ -62,18 +65,13 @@ def picture(
     if tags.from_camera:  # a larger value was put there by someone who measured it
         stated = [found for found in stated if max(found) > MOST_FROM_A_CAMERA]
     stated = [found for found in stated if min(found) >= LEAST_SCANNED_DPI] or stated
-    if 5 <= tags.orientation <= 8:
+    if tags.orientation in TRANSPOSED:
         size, stated = size[::-1], [Density(found.down, found.across) for found in stated]
     record = Record(format, size, lambda: decode().each(lambda array: _upright(array, tags.orientation)))
-    record.set_density(stated[0] if stated else None)
-    return record
+    return record.with_density(stated[0] if stated else None)
 
 
 def _upright(array: Grey, orientation: int) -> Grey:
-    if 5 <= orientation <= 8:
-        array = array.swapaxes(0, 1)
-    if orientation in (2, 3, 6, 7):
-        array = array[:, ::-1]
-    if orientation in (3, 4, 7, 8):
-        array = array[::-1]
-    return np.ascontiguousarray(array)
+    if orientation in TRANSPOSED:
+        array = cv2.transpose(array)
+    return cv2.flip(array, FLIPS[orientation]) if orientation in FLIPS else array

@@ -6,6 +6,7 @@ import re
 import struct
 from collections import deque
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cache, partial
 from typing import Any, NamedTuple
 
@@ -91,8 +92,8 @@ def records(data: bytes, format: str) -> list[Record]:
     found = []
     for number, (page, page_tags) in enumerate(zip(pages, stated, strict=True), 1):
         decode = partial(_decode, page, len(data), scratch)
-        found.append(tags.picture(format, (page.imagelength, page.imagewidth), decode, page_tags))
-        found[-1].number = number if len(pages) > 1 else None
+        record = tags.picture(format, (page.imagelength, page.imagewidth), decode, page_tags)
+        found.append(replace(record, number=number) if len(pages) > 1 else record)
     if len(pages) == 1 and stated[0].orientation == 1 and found[0].stored_size is None:
         _remember_if_plain(pages[0], data, found[0].dpi)
     return found
