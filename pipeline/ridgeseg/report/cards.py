@@ -8,18 +8,19 @@ import cv2
 import numpy as np
 
 from ridgeseg import pictures
-from ridgeseg.arrays import WORKING_DPI, Grey, Mask
+from ridgeseg.arrays import Grey, Mask
 from ridgeseg.batch.rows import digest_of_file
 from ridgeseg.catalog.truth import black_is_foreground
 from ridgeseg.errors import BadImage, reason
 from ridgeseg.evaluation.measures import compare
 from ridgeseg.images import authorship
 from ridgeseg.images.masks import MaskTarget, two_levels
-from ridgeseg.images.resolution import resize_mask
+from ridgeseg.images.resolution import resize_mask, shrunk
 from ridgeseg.report.source import ReportedRun
+from ridgeseg.report.truth import scored_truth, share_of
 from ridgeseg.runs.results import EDITED, Result
 from ridgeseg.stages.finishing import stored_mask
-from ridgeseg.stages.prints import mask_target, read_truth, records_again
+from ridgeseg.stages.prints import mask_target, records_again
 
 SIDE, JPEG_QUALITY = 560, 65  # most live-scan prints keep their own size
 MASK_GREYS = np.array([200, 255], np.uint8)  # background and print, where there is no image
@@ -40,6 +41,7 @@ class Card:
 
     @property
     def figures(self) -> str:
+        """The caption's numbers, as one line."""
         parts = []
         if self.error is not None:
             parts.append(f"pixel error {100 * self.error:.1f} %")
@@ -51,6 +53,7 @@ class Card:
 
 
 def print_name(path: str, record: int | None) -> str:
+    """What the page calls a print."""
     return f"{path} #{record}" if record else path
 
 
@@ -84,31 +87,11 @@ def image_of(run: ReportedRun, row: Result) -> Grey | None:
     return None
 
 
-def row_target(row: Result) -> MaskTarget:
-    facts = row.facts
-    return MaskTarget((facts.height or 0, facts.width or 0), facts.dpi or WORKING_DPI, row.record)
-
-
-def scored_truth(run: ReportedRun, row: Result, target: MaskTarget) -> Mask:
-    """The truth that a scored row was scored against. Raises `BadImage` if that is no longer there."""
-    used = row.score.truth
-    found = read_truth(run.truth_root, used.again(), target)
-    if run.truth_root is None:
-        raise BadImage("its folder is no longer where the run found it")
-    if found.mask is None:
-        raise BadImage("its file is missing or unusable")
-    # Release 0.1.0 recorded no hash, so there the area must do.
-    is_same = used.truth_sha256 in (None, found.used.truth_sha256)
-    if not is_same or _share(found.mask) != row.score.measures.truth_fraction:
-        raise BadImage("its file has changed since the mask was scored")
-    return found.mask
-
-
 def _truth_to_draw(run: ReportedRun, row: Result, target: MaskTarget, card: Card) -> Mask | None:
     if row.score.measures.err_pixel is None:
         return None
     try:
-        truth = scored_truth(run, row, target)
+        truth = scored_truth(run.truth_root, row, target)
     except BadImage as error:
         card.remarks.append(f"The truth is not drawn: {error}.")
         return None
@@ -119,11 +102,7 @@ def _truth_to_draw(run: ReportedRun, row: Result, target: MaskTarget, card: Card
 def _is_as_recorded(data: bytes, mask: Mask, row: Result) -> bool:
     if row.current_mask_digest:
         return digest_of_file(data) == row.current_mask_digest
-    return authorship.is_as_written(data) and _share(mask) == row.shape.foreground_fraction  # release 0.1.0
-
-
-def _share(mask: Mask) -> float:
-    return cv2.countNonZero(mask) / mask.size
+    return authorship.is_as_written(data) and share_of(mask) == row.shape.foreground_fraction  # release 0.1.0
 
 
 def _picture(run: ReportedRun, row: Result, card: Card) -> Grey:
@@ -143,7 +122,7 @@ def _picture(run: ReportedRun, row: Result, card: Card) -> Grey:
 def _external_picture(run: ReportedRun, row: Result, card: Card, image: Grey | None) -> Grey:
     if image is None and (overlay := _stored_overlay(run, row)) is not None:
         card.shows_truth = card.error is not None
-        return _shrunk(overlay)
+        return shrunk(overlay, SIDE)
     record = records_again(run.root, row.path, row.facts)[row.record]
     mask = two_levels(record.read(), black_is_foreground(row.path, run.info.settings.get("foreground")))
     truth = _truth_to_draw(run, row, mask_target(row.facts, record), card)
@@ -157,13 +136,7 @@ def _stored_overlay(run: ReportedRun, row: Result) -> Grey | None:
     return cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_COLOR_RGB)
 
 
-def _shrunk(picture: Grey) -> Grey:
-    scale = min(1, SIDE / max(picture.shape[:2]))
-    height, width = (max(1, round(side * scale)) for side in picture.shape[:2])
-    return cv2.resize(picture, (width, height), interpolation=cv2.INTER_AREA)
-
-
 def _outlined(image: Grey, mask: Mask, truth: Mask | None) -> Grey:
-    small = _shrunk(image)
+    small = shrunk(image, SIDE)
     small_truth = None if truth is None else resize_mask(truth, small.shape)
     return pictures.overlay(small, resize_mask(mask, small.shape), small_truth)

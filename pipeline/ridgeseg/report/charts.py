@@ -52,7 +52,7 @@ def _short(value: float) -> str:
 
 
 def histogram(title: str, values: Numbers, ceiling: float | None = None) -> Histogram | None:
-    """Up to a round number past the 99th percentile, with a bar of its own for what lies beyond.
+    """A histogram up to a round number past the 99th percentile, with one bar for what lies beyond.
 
     Values that crowd under a `ceiling` get an axis from just below the least of them up to it.
     """
@@ -83,7 +83,7 @@ def histogram(title: str, values: Numbers, ceiling: float | None = None) -> Hist
 
 
 def threshold_curves(table: Table) -> Curves:
-    """From `threshold_table`: the thresholds, then the pixel error, then its parts."""
+    """The curves of a `threshold_table`: the pixel error, and its two parts."""
     names, rows = values_of(table)
     thresholds, *columns = np.array(rows, float).T
     errors = columns[0]

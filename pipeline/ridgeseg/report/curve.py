@@ -10,8 +10,8 @@ from ridgeseg.evaluation.statistics import SEEN, UNSEEN, Numbers
 from ridgeseg.evaluation.tables import Table, counted
 from ridgeseg.evaluation.thresholds import errors_by_threshold, threshold_table
 from ridgeseg.images import png
-from ridgeseg.report.cards import row_target, scored_truth
 from ridgeseg.report.source import ReportedRun
+from ridgeseg.report.truth import scored_truth, target_of
 from ridgeseg.runs.results import Result
 
 ROWS_AT_ONCE = 4096
@@ -46,4 +46,4 @@ def _errors(run: ReportedRun, row: Result) -> Numbers:
     if digest_of_file(data) != row.pictures.probability_digest:
         raise BadImage("the probabilities have changed")
     probability = png.records(data, "PNG")[0].read().grey
-    return errors_by_threshold(probability, scored_truth(run, row, row_target(row)))
+    return errors_by_threshold(probability, scored_truth(run.truth_root, row, target_of(row)))

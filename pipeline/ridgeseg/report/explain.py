@@ -24,6 +24,14 @@ INK = (30, 35, 40)
 
 
 def explain(selection: Selection, out: Location, recipe: Recipe, record: int = 1) -> None:
+    """Segment one print, and draw each stage side by side.
+
+    Args:
+        selection: One file.
+        out: The PNG to write. It replaces only a picture that ridgeseg drew.
+        recipe: How to segment.
+        record: Which of the file's prints, from 1.
+    """
     holder, name = open_parent(out)
     existing = holder.head(name)
     if existing is not None and (not png.is_ours(existing) or png.is_our_mask(existing)):
@@ -40,7 +48,7 @@ def explain(selection: Selection, out: Location, recipe: Recipe, record: int = 1
         padding_width=GAP,
         channel_axis=-1,
     )
-    holder.publish(name, png.encode_picture(sheet, 96))
+    holder.publish(name, png.encode_picture(sheet, None))
 
 
 def _chosen_print(selection: Selection, record: int) -> Print:

@@ -71,7 +71,7 @@ def flagged_rows(run: ReportedRun) -> list[int]:
 
 
 def flagged_prints(run: ReportedRun) -> list[FlaggedPrint]:
-    """The first `MOST_NAMED` of them."""
+    """The names and flags of the first `MOST_NAMED` of `flagged_rows`."""
     paths, records, flags = run.results(["path", "record", "flags"]).columns
     return [
         FlaggedPrint(

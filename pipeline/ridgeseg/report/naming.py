@@ -22,7 +22,7 @@ def _numbered(names: list[str]) -> list[str]:
 
 
 def folder_names(runs: Sequence[ReportedRun]) -> list[str]:
-    """Not whole paths, which would tell a reader about the machine."""
+    """Each run's name: that of its folder, since a whole path would tell a reader about the machine."""
     return _numbered([as_text(PurePath(run.folder.location).name) for run in runs])
 
 
@@ -32,7 +32,7 @@ def _public_method(run: ReportedRun) -> str:
 
 
 def method_names(runs: Sequence[ReportedRun]) -> list[str]:
-    """For the page to share, since a run's folder may be named after a person or a case."""
+    """Each run's name on the page to share: its method, since a folder may be named after a person."""
     return _numbered([_public_method(run) for run in runs])
 
 

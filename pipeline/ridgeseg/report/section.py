@@ -51,7 +51,7 @@ class Section:
 
 
 def section_of(run: ReportedRun, name: str, shareable: bool, curve_prints: int) -> Section:
-    """All but the fields that name prints."""
+    """A run's section, but for the fields that name prints."""
     summary = summarise(run.results, run.info.skipped)
     curve, curve_note = error_curve(run, curve_prints)
     # The reasons hold suffixes, and what follows the dot in a file's name may be a surname.

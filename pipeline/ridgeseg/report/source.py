@@ -60,7 +60,7 @@ class ReportedRun(Run):
         return pa.table({name: self._columns[name] for name in columns})
 
     def replace_column(self, name: str, column: pa.ChunkedArray) -> None:
-        """For later calls of `results`; the run itself does not change."""
+        """Give later calls of `results` this column; the run itself does not change."""
         self._columns[name] = column
 
     def column(self, name: str) -> pa.ChunkedArray:

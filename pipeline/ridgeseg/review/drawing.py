@@ -10,8 +10,9 @@ from ridgeseg import pictures
 from ridgeseg.arrays import WORKING_DPI, Grey, Mask, Points, as_mask
 from ridgeseg.errors import BadImage
 from ridgeseg.images import png
+from ridgeseg.images.resolution import shrunk
 from ridgeseg.review.live_run import LiveRun, Seen
-from ridgeseg.review.pixels import THUMBNAIL_SIDE, mask_of, shrunk, small_image_of, truth_of
+from ridgeseg.review.pixels import THUMBNAIL_SIDE, mask_of, small_image_of, truth_of
 
 LARGEST_SIDE = 4096  # a larger image is shown at this size, though edits reach its mask in full
 SMOOTHED_OVER = 5  # neighbouring pixels of a border, so that it is no staircase
@@ -21,6 +22,7 @@ BLANK_GROUND, BLANK_MASK = 235, 200
 
 
 def picture(image: Grey) -> bytes:
+    """A PNG of it, no larger than a browser shows well."""
     return png.encode_picture(shrunk(image, LARGEST_SIDE), None)
 
 

@@ -6,11 +6,12 @@ import numpy as np
 
 from ridgeseg.arrays import Mask, as_mask
 from ridgeseg.errors import BadImage, RidgesegError
+from ridgeseg.report.truth import target_of
 from ridgeseg.review import edits
 from ridgeseg.review.edits import Action, Edit
 from ridgeseg.review.history import History
 from ridgeseg.review.live_run import LiveRun, Seen
-from ridgeseg.review.pixels import mask_of, pixels_of, target_of
+from ridgeseg.review.pixels import mask_of, pixels_of
 from ridgeseg.review.recomputing import computed_file, probability_of
 from ridgeseg.review.saving import encode_correction, replace_mask, reviewing, set_accepted
 from ridgeseg.storage.hold import Hold

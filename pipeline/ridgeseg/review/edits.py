@@ -9,13 +9,14 @@ import numpy as np
 
 from ridgeseg.arrays import Mask, Points, Size
 from ridgeseg.errors import RidgesegError
+from ridgeseg.images.mask_target import FARTHEST, FRACTION_BITS, fill
 
-FRACTION_BITS = 4  # OpenCV draws to a sixteenth of a pixel
-FURTHEST = 1_000_000  # pixels, for any coordinate
 WIDEST_BRUSH = 4000
 
 
 class Action(StrEnum):
+    """What an edit does."""
+
     # Each of these gives a shape, which a `Mode` combines with the mask.
     STROKE = "stroke"
     POLYGON = "polygon"
@@ -33,6 +34,8 @@ class Action(StrEnum):
 
 
 class Mode(StrEnum):
+    """How an edit's shape is combined with the mask."""
+
     ADD = "add"
     REMOVE = "remove"
     REPLACE = "replace"
@@ -40,6 +43,8 @@ class Mode(StrEnum):
 
 @dataclass(frozen=True)
 class Edit:
+    """One change that the page asks for."""
+
     action: Action
     version: str  # of the print that the person was looking at
     mode: Mode
@@ -51,7 +56,7 @@ class Edit:
         try:
             given = json.loads(text)
             points = np.array(given.get("points", ()), np.float64).reshape(-1, 2)
-            if not (np.abs(points) <= FURTHEST).all():
+            if not (np.abs(points) <= FARTHEST).all():
                 raise ValueError("a point is far outside the image")
             mode, number = Mode(given.get("mode", Mode.REPLACE)), int(given.get("number", 0))
             return cls(Action(given["action"]), str(given["version"]), mode, points, number)
@@ -60,7 +65,7 @@ class Edit:
 
 
 def _for_opencv(points: Points) -> Points:
-    """It puts whole numbers at the pixels' centres."""
+    """In OpenCV's fixed point, which puts whole numbers at the pixels' centres."""
     return np.round((points - 0.5) * 2**FRACTION_BITS).astype(np.int32)
 
 
@@ -73,12 +78,16 @@ def stroke(size: Size, points: Points, width: int) -> Mask:
 
 
 def polygon(size: Size, points: Points) -> Mask:
+    """What a polygon with these corners covers."""
     if len(points) < 3:
         raise RidgesegError("a polygon needs three corners")
-    return cv2.fillPoly(np.zeros(size, np.uint8), [_for_opencv(points)], 255, cv2.LINE_8, FRACTION_BITS)
+    mask = np.zeros(size, np.uint8)
+    fill(mask, points - 0.5)
+    return mask
 
 
 def combine(mask: Mask, shape: Mask, mode: Mode) -> Mask:
+    """The mask with a shape of the same size added, removed, or put in its place."""
     if mode is Mode.ADD:
         return mask | shape
     if mode is Mode.REMOVE:

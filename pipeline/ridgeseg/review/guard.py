@@ -27,7 +27,10 @@ log = logging.getLogger("ridgeseg")
 
 
 class Guarded(RequestHandler):
-    """The token is the first part of every path. A cookie would go to every other port on this machine."""
+    """A handler that answers only our own page, which puts the token at the start of every path.
+
+    A cookie would not do, since it goes to every other port on this machine too.
+    """
 
     def set_default_headers(self) -> None:
         self.clear_header("Server")

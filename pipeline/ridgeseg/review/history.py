@@ -7,7 +7,7 @@ MOST_STEPS = 200
 
 @dataclass
 class History:
-    """One print's. It holds only while the mask is `present`, since others may change the file."""
+    """One print's masks in order. It holds only while the file is `present`, since others may change it."""
 
     present: bytes
     past: list[bytes] = field(default_factory=list)  # each ends with the nearest

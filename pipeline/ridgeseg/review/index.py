@@ -54,7 +54,7 @@ def _booleans(column: pa.ChunkedArray) -> NDArray[np.bool_]:
 
 
 class Index:
-    """Prints are known here by their position in `table`, which has the columns of `Result`."""
+    """A run's prints by id. Each is known by its position in `table`, which has the columns of `Result`."""
 
     def __init__(self, table: pa.Table) -> None:
         self.table = table

@@ -14,13 +14,13 @@ SECONDS_TO_START = 60
 
 
 def has_screen() -> bool:
-    """Without one, Python would start a text browser in this very terminal."""
+    """Whether a browser can open a window. If not, Python would start a text browser in this terminal."""
     return sys.platform != "linux" or any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "BROWSER")))
 
 
 @contextmanager
 def in_browser(address: str) -> Iterator[None]:
-    """The browser is given a private file that leads on to the address, and that soon goes again."""
+    """Open the address, by way of a private file that leads on to it and that soon goes again."""
     with ExitStack() as stack:
         with suppress(OSError, RuntimeError):  # the address has been printed too
             # Browsers in a sandbox, such as Ubuntu's, can read neither /tmp nor hidden folders.

@@ -62,7 +62,7 @@ class Seen:
 
     @property
     def version(self) -> str:
-        """Changes when the image or the mask does. An edit must name the version that it was made on."""
+        """A name for this image and mask together. An edit gives the one that it was made on."""
         return f"{(self.row.facts.sha256 or '')[:16]}-{self.state.digest}"
 
 
@@ -92,7 +92,7 @@ class LiveRun:
 
     @property
     def has_images(self) -> bool:
-        """A run of `evaluate` was given only masks."""
+        """Whether its rows are of prints. A run of `evaluate` was given only masks."""
         return self.run.info.settings.get("method") != EXTERNAL
 
     @property
@@ -133,21 +133,21 @@ class LiveRun:
         return sorted(self.index.positions[id] for id in ids if id in self.index.positions)
 
     def look(self, id: str) -> Seen:
-        """Raises `NoSuchPrint` for an id that is not the run's."""
+        """The print with this id. Raises `NoSuchPrint` if it is not the run's."""
         with self._lock:
-            return self.look_at_rows([self.index.position(id)])[0]
+            return self._look_at_rows([self.index.position(id)])[0]
 
     def look_at_many(self, ids: Sequence[str]) -> list[Seen]:
         """Those of these prints that the run still has."""
         with self._lock:
-            return self.look_at_rows(self._positions(ids))
+            return self._look_at_rows(self._positions(ids))
 
     def look_for(self, **values: object) -> list[Seen]:
         """The prints that have these values in their columns."""
         with self._lock:
-            return self.look_at_rows(self.index.find(**values))
+            return self._look_at_rows(self.index.find(**values))
 
-    def look_at_rows(self, positions: Sequence[int]) -> list[Seen]:
+    def _look_at_rows(self, positions: Sequence[int]) -> list[Seen]:
         return list(self.folder.each(lambda pair: self._seen(*pair), self.index.rows(positions)))
 
     def _seen(self, row: Result, mask_row: MaskRow) -> Seen:
@@ -170,8 +170,10 @@ class LiveRun:
             return data, state
         finally:
             if self._ahead.get(id) != ahead:
-                self._ahead.pop(id, None)
-                self._ahead.update({id: ahead} if ahead else {})
+                if ahead:
+                    self._ahead[id] = ahead
+                else:
+                    self._ahead.pop(id, None)
                 self.revision += 1
 
     def _look_at_masks(self, positions: Sequence[int]) -> None:

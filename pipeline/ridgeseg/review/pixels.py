@@ -3,25 +3,31 @@
 import threading
 from contextlib import suppress
 from functools import lru_cache
+from typing import NamedTuple
 
-import cv2
-
-from ridgeseg.arrays import WORKING_DPI, Grey, Mask
+from ridgeseg.arrays import Grey, Mask
 from ridgeseg.batch.rows import OK
 from ridgeseg.catalog.plan import Facts, real_name
 from ridgeseg.errors import BadImage
-from ridgeseg.images.masks import MaskTarget
 from ridgeseg.images.record import Pixels, Record
+from ridgeseg.images.resolution import shrunk
+from ridgeseg.report.truth import scored_truth, target_of
 from ridgeseg.review.live_run import LiveRun, Seen
 from ridgeseg.runs.results import Result
 from ridgeseg.stages.finishing import stored_mask
-from ridgeseg.stages.prints import read_truth, records_again
+from ridgeseg.stages.prints import records_again
 from ridgeseg.storage import Entry, Folder
 
-# A file's place, its row's word on it, and its entry, by which a cache notices that it has changed.
-ImageFile = tuple[Folder | None, str, Facts, Entry | None]
-
 THUMBNAIL_SIDE = 360
+
+
+class ImageFile(NamedTuple):
+    """A file of the collection, as the key of a cache."""
+
+    root: Folder | None
+    path: str
+    facts: Facts
+    entry: Entry | None  # by which the cache notices that the file has changed
 
 
 def _file_of(live: LiveRun, row: Result) -> ImageFile:
@@ -34,12 +40,12 @@ def _file_of(live: LiveRun, row: Result) -> ImageFile:
         entry = live.root.stat(real_name(row.path, row.facts.path_bytes)) if live.root else None
     # Only what tells one file from another is kept, so that a container's prints share one reading.
     facts = Facts(raw=row.facts.raw, sha256=row.facts.sha256, path_bytes=row.facts.path_bytes)
-    return live.root, row.path, facts, entry
+    return ImageFile(live.root, row.path, facts, entry)
 
 
 @lru_cache(maxsize=4)
 def _records(file: ImageFile) -> tuple[dict[int | None, Record], threading.Lock]:
-    return records_again(*file[:3]), threading.Lock()
+    return records_again(file.root, file.path, file.facts), threading.Lock()
 
 
 def _decode(file: ImageFile, record: int | None) -> Pixels:
@@ -64,40 +70,23 @@ def pixels_of(live: LiveRun, row: Result) -> Pixels:
 
 
 def small_image_of(live: LiveRun, row: Result) -> Grey:
+    """Likewise, at the size of a thumbnail."""
     return _small(_file_of(live, row), row.record)
 
 
-def shrunk(image: Grey, side: int) -> Grey:
-    """No larger than `side` either way."""
-    scale = side / max(image.shape)
-    if scale >= 1:
-        return image
-    height, width = (max(1, round(length * scale)) for length in image.shape)
-    return cv2.resize(image, (width, height), interpolation=cv2.INTER_AREA)
-
-
-def target_of(row: Result) -> MaskTarget:
-    return MaskTarget((row.facts.height or 0, row.facts.width or 0), row.facts.dpi or WORKING_DPI)
-
-
 def mask_of(seen: Seen) -> Mask:
+    """The mask as it was seen, which may be newer than its row."""
     if seen.data is None:
         raise BadImage(seen.problem or "it has no mask")
     return stored_mask(seen.data, seen.mask_row.mask_path or "", target_of(seen.row))
 
 
 def truth_of(live: LiveRun, row: Result) -> Mask:
-    used = row.score.truth
-    if used.truth_path is None:
+    """The truth that the row was scored against."""
+    if row.score.truth.truth_path is None:
         raise BadImage("this print has no truth mask")
-    target = target_of(row)._replace(record=row.record)
+    target = target_of(row)
     if live.has_images:
         with suppress(BadImage, KeyError):  # truth for oblong pixels may have the size that is stored
             target = target._replace(stored_size=_records(_file_of(live, row))[0][row.record].stored_size)
-    found = read_truth(live.truth_root, used.again(), target)
-    # So a table cannot have any other picture on this machine shown as its truth.
-    if found.mask is not None and used.truth_sha256 not in (None, found.used.truth_sha256):
-        raise BadImage("the truth mask has changed since it was scored; run segment again")
-    if found.mask is None:
-        raise BadImage(found.error or "this print has no truth mask")
-    return found.mask
+    return scored_truth(live.truth_root, row, target)

@@ -14,14 +14,15 @@ from ridgeseg.errors import BadImage, RidgesegError
 from ridgeseg.images import png
 from ridgeseg.images.formats import open_records
 from ridgeseg.methods import METHODS
+from ridgeseg.report.truth import target_of
 from ridgeseg.review.live_run import LiveRun, Seen
-from ridgeseg.review.pixels import pixels_of, target_of
+from ridgeseg.review.pixels import pixels_of
 from ridgeseg.runs.reviews import read_own_file
 from ridgeseg.stages.finishing import PROBABILITIES, stated_dpi
 
 
 def probability_of(live: LiveRun, seen: Seen) -> Grey:
-    """Of fingerprint: uint8 at the image's size, 255 = certain. Raises `RidgesegError` if it has none."""
+    """The method's probability: uint8 at the image's size, 255 = certain. Raises `RidgesegError` if none."""
     with suppress(BadImage):
         data = read_own_file(live.folder, PROBABILITIES, seen.row.pictures.probability_path)
         if digest_of_file(data) == seen.row.pictures.probability_digest:

@@ -28,6 +28,8 @@ STATIC_TYPES = {"html": "text/html", "css": "text/css", "js": "text/javascript",
 
 
 class Content(NamedTuple):
+    """An answer's bytes, with their media type."""
+
     type: str
     data: bytes
 
@@ -62,6 +64,8 @@ class Site:
 
 
 class Handler(Guarded):
+    """What the handlers of all addresses share: the site, and how to answer."""
+
     @property
     def site(self) -> Site:
         return self.settings["site"]
@@ -156,6 +160,7 @@ class PartOfPrint(Handler):
 
 
 def application(site: Site, token: str) -> Application:
+    """The page's files and the run's data, at addresses that start with the token."""
     pages = {
         file.name: Content(f"{STATIC_TYPES[suffix]}; charset=utf-8", file.read_bytes())
         for file in (files("ridgeseg.review") / "static").iterdir()

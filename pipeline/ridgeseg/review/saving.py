@@ -10,9 +10,8 @@ from PIL import Image
 
 from ridgeseg.arrays import Mask
 from ridgeseg.errors import BadImage, RidgesegError
-from ridgeseg.images.masks import read_mask
+from ridgeseg.report.truth import target_of
 from ridgeseg.review.live_run import LiveRun, Seen
-from ridgeseg.review.pixels import target_of
 from ridgeseg.runs.folder import Run
 from ridgeseg.runs.reviews import (
     REVIEW_HOME,
@@ -23,7 +22,7 @@ from ridgeseg.runs.reviews import (
     read_reviews,
     write_reviews,
 )
-from ridgeseg.stages.finishing import stated_dpi
+from ridgeseg.stages.finishing import stated_dpi, stored_mask
 from ridgeseg.storage.hold import Hold
 from ridgeseg.storage.local import LocalFolder
 
@@ -50,7 +49,7 @@ def encode_correction(mask: Mask, seen: Seen) -> bytes:
     dpi, stream = stated_dpi(seen.row.facts), io.BytesIO()
     Image.fromarray(mask > 0).save(stream, "PNG", dpi=(dpi, dpi) if dpi else None)
     try:
-        read_mask(stream.getvalue(), "mask.png", False, target_of(seen.row))
+        stored_mask(stream.getvalue(), "mask.png", target_of(seen.row))
     except BadImage as error:
         raise RidgesegError("the mask would be in such fine pieces that it would pass for ridges") from error
     return stream.getvalue()

@@ -17,6 +17,8 @@ ENOUGH_MASKS = 20
 
 @dataclass(frozen=True)
 class Advice:
+    """How far the review has got, and the three commands to run next."""
+
     masks: int  # accepted or corrected
     enough: int
     train: str
@@ -25,6 +27,7 @@ class Advice:
 
 
 def advise(live: LiveRun) -> Advice:
+    """The commands for this run, as it is reviewed so far."""
     index, standings = live.standings()
     reviewed = np.flatnonzero(np.isin(standings, REVIEWED))
     run, method = live.folder.location, live.run.info.settings.get("method")
@@ -46,6 +49,7 @@ def advise(live: LiveRun) -> Advice:
 
 
 def command_line(*arguments: str) -> str:
+    """A ridgeseg command, quoted for this system's shell."""
     if os.name == "nt":
         return subprocess.list2cmdline(["ridgeseg", *arguments])
     return " ".join(["ridgeseg", *map(_quoted, arguments)])

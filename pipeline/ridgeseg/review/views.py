@@ -72,6 +72,8 @@ class Outline:
 
 @dataclass(frozen=True)
 class Candidate:
+    """Another readable print in a latent, as an SVG path."""
+
     path: str
     x: float  # of its middle
     y: float
@@ -108,6 +110,7 @@ class PrintView:
 
 
 def run_view(live: LiveRun, follower: Follower) -> RunView:
+    """The run's counts, with notes on whatever stands in the way of reviewing it."""
     revision, standings = live.revision, live.standings()[1]
     notes = []
     if live.has_images and live.root is None and live.index.table["sha256"].null_count < len(standings):
@@ -126,12 +129,13 @@ def run_view(live: LiveRun, follower: Follower) -> RunView:
 
 
 def find(live: LiveRun, query: Query) -> Found:
+    """Answer a search of the grid."""
     index, standings = live.standings()
     return Found(index.select(query, standings), list(index.databases.items()), index.flags, index.is_scored)
 
 
 def card(live: LiveRun, seen: Seen) -> Card:
-    """A mask that its row has yet to follow is measured here, just as the row will be."""
+    """A print's card. A mask that its row has yet to follow is measured here, just as the row will be."""
     row, problem = seen.row, seen.problem
     flags, iou = row.shape.flags, row.score.measures.iou
     if seen.is_ahead_of_row:
@@ -160,6 +164,7 @@ def card(live: LiveRun, seen: Seen) -> Card:
 
 
 def print_view(editor: Editor, seen: Seen) -> PrintView:
+    """All that the page shows of one print, but for its pictures."""
     live, row, image, history = editor.live, seen.row, None, editor.history_of(seen)
     with suppress(BadImage):  # `locked` gives the reason
         pixels_of(live, row)
