@@ -1,13 +1,14 @@
 """The peers, GMFS and SUFS from pyfing. Run by the other scripts, with the Python of this environment:
 
-pip install pyfing tensorflow-cpu keras opencv-python-headless scipy
+pip install pyfing tensorflow-cpu keras opencv-python-headless scipy wsq
 
-peers.py pool gmfs|sufs|floor IMAGES OUT [TUNED.json]   two processes: read, segment, write a PNG
+peers.py pool gmfs|sufs|floor IMAGES OUT [TUNED.json]   two processes: decode, segment, write PNGs
 peers.py time gmfs|sufs IMAGES OUT [TUNED.json]         one thread, in memory; prints ms per image
 """
 
 import json
 import os
+import re
 import sys
 import time
 import types
@@ -60,8 +61,20 @@ def save(images: Path, out: Path, file: Path, mask: np.ndarray) -> None:
     cv2.imwrite(str(target), mask, [cv2.IMWRITE_PNG_BILEVEL, 1])
 
 
+def prints_in(file: Path) -> list[np.ndarray]:
+    """Of a transaction, its WSQ streams are found by their first bytes, so parsing costs the peer nothing."""
+    if file.suffix not in (".wsq", ".an2"):
+        return [cv2.imread(str(file), cv2.IMREAD_GRAYSCALE)]
+    import _wsq
+
+    data = file.read_bytes()
+    decoded = (_wsq.decompress(data[found.start() :]) for found in re.finditer(rb"\xff\xa0\xff", data))
+    return [np.frombuffer(pixels, np.uint8).reshape(height, width) for pixels, width, height, _ in decoded]
+
+
 def one_file(name: str, images: Path, out: Path, tuned: str | None, file: Path) -> None:
-    save(images, out, file, segment(name, tuned, file, cv2.imread(str(file), cv2.IMREAD_GRAYSCALE)))
+    for number, image in enumerate(prints_in(file)):
+        save(images, out, file.with_stem(f"{file.stem}-{number}"), segment(name, tuned, file, image))
 
 
 def main(mode: str, name: str, images: str, out: str, tuned: str | None = None) -> None:
