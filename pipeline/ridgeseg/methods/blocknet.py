@@ -71,10 +71,9 @@ def _prints(logits: Field) -> Mask:
     """The cells of every print (0 or 1), with holes filled, and without specks or thin strips."""
     least = min(LEAST_CELLS, logits.size / 4)
     cells = outline.main_pieces((logits > 0).view(np.uint8), STRAY_SHARE, WHOLE_PRINT_CELLS, least)
-    labels: Mask = cv2.connectedComponents(cells)[1]
-    is_broad = np.zeros(labels.max() + 1, np.uint8)
-    is_broad[labels[cv2.erode(cells, LEAST_BREADTH) > 0]] = 1
-    return is_broad.take(labels)
+    for core in outline.outlines(cv2.erode(cells, LEAST_BREADTH)):
+        cv2.floodFill(cells, None, core[0, 0].tolist(), 2, flags=8)  # type: ignore[call-overload]
+    return (cells == 2).view(np.uint8)
 
 
 def _uncertain_below(kept: Mask) -> float:

@@ -6,6 +6,8 @@ import numpy as np
 from ridgeseg.arrays import Field, Grey, Mask
 
 TEMPERATURE = 1.1  # training leaves the logits a little surer than real prints bear out
+PATCH = (5, 5)  # cells
+ODDS_SCALE, ODDS_POWER = 3.0, 0.75  # fitted, so that the mean is the measured IoU of prints and of latents
 # People segment images because they hold prints, so an empty mask of a marked image is mostly wrong.
 EMPTY_BUT_MARKED = 0.25
 MARK_LEVELS, MARKED_SHARE = 6, 0.01
@@ -16,11 +18,14 @@ def probability(logits: Field) -> Field:
 
 
 def expected_iou(logits: Field, kept: Mask) -> float:
-    """The overlap that the `kept` cells (uint8, not all zero) can expect with the truth, by the logits."""
-    chances = probability(logits)
-    count = cv2.countNonZero(kept)
-    overlap = cv2.mean(chances, kept)[0] * count
-    return overlap / (count + float(chances.sum()) - overlap)
+    """The IoU that the `kept` cells (0 or 1, not all 0) can expect with the truth, by the logits.
+
+    Neighbouring cells are wrong together. So a broad patch of doubt counts for far more than the same
+    doubt spread thinly along the outline, as every mask has it.
+    """
+    doubt = cv2.blur(np.abs(probability(logits) - kept), PATCH)
+    broad_doubt = cv2.norm(doubt, cv2.NORM_L2SQR) / cv2.countNonZero(kept)
+    return 1 / (1 + ODDS_SCALE * broad_doubt**ODDS_POWER)
 
 
 def of_empty_mask(image: Grey) -> float:
