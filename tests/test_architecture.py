@@ -9,6 +9,7 @@ LAYERS = (
         "errors",
         "arrays",
         "blocks",
+        "compiling",
         "columns",
         "storage",
         "pictures",

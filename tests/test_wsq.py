@@ -9,9 +9,9 @@ import pytest
 
 from odd_files import saved
 from ridgeseg.errors import BadImage
-from ridgeseg.images import wsq
+from ridgeseg.images import wsq, wsq_coefficients, wsq_wavelets
 from ridgeseg.images.formats import open_records
-from support import read
+from support import cli, read
 
 HEADERS_ONLY = """
 import sys
@@ -120,3 +120,17 @@ def test_a_sliver_is_refused():
 def test_reading_a_header_does_not_load_numba():
     file = noise_file((40, 33), np.random.default_rng(0))
     subprocess.run([sys.executable, "-c", HEADERS_ONLY], input=file, check=True)
+
+
+def test_loading_the_decoder_compiles_all_that_a_file_needs():
+    (record,) = open_records(noise_file((40, 33), np.random.default_rng(0)))
+    record.load_decoder()
+    record.read()
+    kernels = wsq_coefficients._read_block, wsq_wavelets._join, wsq_wavelets.to_grey
+    assert [len(kernel.signatures) for kernel in kernels] == [1, 1, 1]
+
+
+def test_compiling_the_decoder_does_not_count_against_an_image(tmp_path):
+    (tmp_path / "a.wsq").write_bytes(noise_file((40, 33), np.random.default_rng(0)))
+    command = "segment", tmp_path / "a.wsq", "--out", tmp_path / "run", "--method", "linear", "--dpi", 500
+    assert "1 ok" in cli(*command, "--timeout", 1, env={"NUMBA_CACHE_DIR": str(tmp_path / "empty")})

@@ -2,6 +2,7 @@
 
 import re
 import sys
+import time
 import traceback
 from collections import Counter
 from collections.abc import Callable
@@ -54,6 +55,13 @@ class Guard:
         if cause := self.fatal.get((self.file, record)):
             raise BadImage(cause)
         note_position(self.file, record, pixels)
+
+    def wait_for(self, loading: Callable[[], None]) -> float:
+        """Do what no image's time limit should count, such as compiling, and return its seconds."""
+        started = time.perf_counter()
+        self.rest()
+        loading()
+        return time.perf_counter() - started
 
     def rest(self) -> None:
         """What follows is no image's fault, and may take as long as it needs."""

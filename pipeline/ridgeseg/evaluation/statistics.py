@@ -176,8 +176,9 @@ def tally(rows: pa.Table, column: str) -> Tally:
     if rows[column].null_count == len(rows):
         return Tally()
     troubled = rows.select(["path", column]).filter(rows[column].is_valid())
-    first = troubled.slice(0, MOST_FAILURES)
-    return Tally(len(troubled), tuple(zip(first["path"].to_pylist(), first[column].to_pylist(), strict=True)))
+    first = troubled.slice(0, 100 * MOST_FAILURES)  # a broken container fails many prints in the same words
+    distinct = dict.fromkeys(zip(first["path"].to_pylist(), first[column].to_pylist(), strict=True))
+    return Tally(len(troubled), tuple(distinct)[:MOST_FAILURES])
 
 
 def count_rows(rows: pa.Table) -> Summary:

@@ -50,6 +50,7 @@ class Record:
     latent: bool = False
     impression_type: int | None = None  # the ANSI/NIST code
     stored_size: Size | None = None  # set when the stored pixels are not square, so that `size` differs
+    load_decoder: Callable[[], None] | None = None  # does in advance what would slow the first `read`
 
     @classmethod
     def unreadable(cls, format: str, error: Exception, number: int | None = None) -> "Record":

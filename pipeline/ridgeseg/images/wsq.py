@@ -35,7 +35,8 @@ def records(data: bytes, format: str) -> list[Record]:
     comments = b"".join(segment.body for segment in segments if segment.marker == COMMENT)
     stated = re.search(rb"\nPPI (\d+)", comments)
     decode = partial(_decode, segments, (height, width))
-    return [Record(format, (height, width), decode, float(stated[1]) if stated else None)]
+    dpi = float(stated[1]) if stated else None
+    return [Record(format, (height, width), decode, dpi, load_decoder=_load_decoder)]
 
 
 def _segments(data: bytes) -> Iterator[Segment]:
@@ -63,8 +64,14 @@ def only(segments: list[Segment], marker: int, name: str) -> bytes:
     return bodies.pop()
 
 
-def _decode(segments: list[Segment], size: Size) -> Pixels:
+def _load_decoder() -> None:
     # numba takes half a second to load, which a process that reads only headers can save.
+    from ridgeseg.images.wsq_decoding import compile_now
+
+    compile_now()
+
+
+def _decode(segments: list[Segment], size: Size) -> Pixels:
     from ridgeseg.images.wsq_decoding import decode
 
     return to_pixels(decode(segments, size))

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ridgeseg.arrays import Field, Size
-from ridgeseg.images.compiling import compiled
+from ridgeseg.compiling import compiled
 
 LONGEST_CODE = 16  # bits
 # The symbols. Up to `LONGEST_SHORT_RUN` they stand for so many zeros. The next six are followed by a number

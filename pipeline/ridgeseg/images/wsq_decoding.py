@@ -5,13 +5,14 @@ The compiled code does not check its indexes, so what it takes from a table is c
 
 import struct
 from collections.abc import Iterable, Iterator
+from functools import cache
 
 import numpy as np
 
 from ridgeseg.arrays import Field, Grey, Size
 from ridgeseg.errors import BadImage
 from ridgeseg.images import wsq_coefficients, wsq_wavelets
-from ridgeseg.images.wsq import BLOCK, FRAME, HUFFMAN, QUANTISATION, TRANSFORM, Segment, only
+from ridgeseg.images.wsq import BLOCK, BODY_LENGTHS, FRAME, HUFFMAN, QUANTISATION, TRANSFORM, Segment, only
 from ridgeseg.images.wsq_coefficients import LONGEST_CODE, Block, Quantiser
 from ridgeseg.images.wsq_wavelets import LEAST_SIDE, Filters
 
@@ -30,6 +31,16 @@ def decode(segments: list[Segment], size: Size) -> Grey:
     shift, scale = _numbers(DECIMAL.iter_unpack(only(segments, FRAME, "frame header")[SHIFT_AND_SCALE]))
     subbands = wsq_coefficients.subbands(_blocks(segments), quantiser, list(wsq_wavelets.subband_sizes(size)))
     return wsq_wavelets.to_grey(wsq_wavelets.rebuild(subbands, filters), scale, shift)
+
+
+@cache
+def compile_now() -> None:
+    """Decode a blank, so that numba has compiled everything, or loaded it from its cache."""
+    blank = _quantiser(bytes(BODY_LENGTHS[QUANTISATION]))
+    filters = wsq_wavelets.joining_filters(blank.bin_widths[:5], blank.bin_widths[:4], 9)
+    sizes = list(wsq_wavelets.subband_sizes((LEAST_SIDE, LEAST_SIDE)))
+    subbands = wsq_coefficients.subbands([Block(b"", bytes(LONGEST_CODE), b"")], blank, sizes)
+    wsq_wavelets.to_grey(wsq_wavelets.rebuild(subbands, filters), blank.centre, blank.centre)
 
 
 def _numbers(decimals: Iterable[tuple[int, int]]) -> Field:

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ridgeseg.arrays import Field, Grey, Size
-from ridgeseg.images.compiling import compiled
+from ridgeseg.compiling import compiled
 
 LOW, HIGH = 0, 1
 ACROSS, DOWN = 1, 2  # the bits of a quarter's number
@@ -98,8 +98,8 @@ def _join(low: Field, high_down: Field, high_across: Field, high_both: Field, fi
         _filter(right, y // 2 * highs, highs, filters.weights, y % 2, lines[HIGH][margin : margin + highs])
         _fill_margins(lines[LOW], margin, lows, low_columns)
         _fill_margins(lines[HIGH], margin, highs, high_columns)
-        _filter(lines, 0, 1, filters.weights, 0, evens)
-        _filter(lines, 0, 1, filters.weights, 1, odds)
+        for parity in range(2):
+            _filter(lines, 0, 1, filters.weights, parity, odds if parity else evens)
         for x in range(highs):
             joined[y, 2 * x], joined[y, 2 * x + 1] = evens[x], odds[x]
         if lows > highs:

@@ -34,6 +34,7 @@ _what_decides = getter(Planned, *(name for name in schema_of(Planned).names if n
 class CollectionStage(Stage[Planned, Result]):
     input_type = Planned
     keeps_missing = True
+    decodes = True  # whether it reads pixels, and not only headers
 
     collection: Collection
     skipped: dict[str, int]  # what listing left out, for the summary
@@ -75,6 +76,8 @@ class CollectionStage(Stage[Planned, Result]):
         for item in open_prints(self.collection.root, inputs, self.collection.holds_masks):
             try:
                 item.check()
+                if self.decodes and item.record.load_decoder:
+                    started += bench.guard.wait_for(item.record.load_decoder)
                 bench.guard.begin_print(item.record.number, item.pixel_count)
                 yield self.work_on(item, before.get(item.record.number), bench.outbox, started)
             except Exception as error:

@@ -107,8 +107,11 @@ class FingerStage(LaterStage[Input, Output]):
             try:
                 if facts.sha256 not in versions:
                     versions[facts.sha256] = records_again(self.root, first.path, facts)
+                record = versions[facts.sha256][first.record]
+                if record.load_decoder:
+                    bench.guard.wait_for(record.load_decoder)
                 bench.guard.begin_print(first.record, (facts.width or 0) * (facts.height or 0))
-                image = OpenPrint(versions[facts.sha256][first.record], facts, self.run)
+                image = OpenPrint(record, facts, self.run)
                 rows = list(self.work_on(own, image, bench.outbox))
             except Exception as error:
                 rows = list(self.failed(own, cause_of(error, first.path)))

@@ -4,15 +4,12 @@ It is one file because numba's cache does not notice changes in the files that a
 A curve is an (n, 2) float64 array of x and y with positive area; edge i runs to point i + 1.
 """
 
-from collections.abc import Callable
-from typing import Any, NamedTuple, TypeVar, cast
+from typing import NamedTuple
 
-import numba
 import numpy as np
 
 from ridgeseg.arrays import Field, Points, Rng
-
-Function = TypeVar("Function", bound=Callable[..., Any])
+from ridgeseg.compiling import compiled
 
 BACKGROUND, RIDGE_SHARE, RIDGE_DENSITY, CONTRAST = range(4)  # the maps of a scene
 LENGTH, AREA, OUTER, REMAINS, RIDGES, INNER, INNER_CONTRAST = range(7)  # the sums that add over edges
@@ -58,14 +55,6 @@ class Walk(NamedTuple):
     snapshots: Field  # (up to SNAPSHOTS, n, 2): the best curve so far, from the start onwards
     scores: Field  # the best score by each iteration, from zero
     accepted: int  # moves
-
-
-def compiled(function: Function) -> Function:
-    options = {"nogil": True, "error_model": "numpy"}
-    try:
-        return cast(Function, numba.njit(cache=True, **options)(function))
-    except RuntimeError:  # no folder for the cache is writable
-        return cast(Function, numba.njit(**options)(function))
 
 
 @compiled
