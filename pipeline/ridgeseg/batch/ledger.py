@@ -33,6 +33,8 @@ class Stored(NamedTuple):
 
 @dataclass(frozen=True)
 class Ledger(Generic[RowType]):
+    """Where a stage keeps its rows: a table, and the parts that shards have published since."""
+
     table: str
     parts: str  # their folder
     row_type: type[RowType]

@@ -7,10 +7,13 @@ from typing import NamedTuple
 from ridgeseg.batch.rows import Output, digest_of_file
 from ridgeseg.errors import BadImage, reason
 from ridgeseg.images import authorship
+from ridgeseg.storage.folder import stays_inside
 from ridgeseg.storage.hold import Hold
 
 
 class State(Enum):
+    """Whose a file in the run is."""
+
     ABSENT = auto()
     OURS = auto()  # just as we wrote it
     SPOILED = auto()  # ours, after a power cut
@@ -43,16 +46,10 @@ def remove_ours(hold: Hold, outputs: Iterable[Output]) -> dict[str, OSError]:
         except OSError:
             return False
 
-    inside = [output for output in outputs if _is_inside(output.name)]
+    inside = [output for output in outputs if stays_inside(output.name)]
     return hold.remove(
         o.name for o, ours in zip(inside, hold.folder.each(is_ours, inside), strict=True) if ours
     )
-
-
-def _is_inside(name: str) -> bool:
-    """A table may come from someone else, and must not lead out of its folder."""
-    parts = name.replace("\\", "/").split("/")
-    return bool(parts[0]) and ".." not in parts and name[1:3] not in (":/", ":\\")
 
 
 class Outbox:
@@ -68,7 +65,7 @@ class Outbox:
     def look(self, name: str) -> Found:
         """What the run held under this name when it was first asked."""
         if name not in self._found:
-            if not _is_inside(name):
+            if not stays_inside(name):
                 raise BadImage(f"{name} is not a name inside the run")
             try:
                 data = self._hold.folder.read_if_there(name)

@@ -22,6 +22,8 @@ class Errand(NamedTuple):
 
 
 class Shard(NamedTuple):
+    """The files that one task is to work on."""
+
     errands: Parcel[list[Errand]]
     files: int
 
@@ -36,6 +38,8 @@ class Changes(NamedTuple):
 
 
 class Reconciled(NamedTuple):
+    """What is left to do in a partition, once its plan is compared with its earlier rows."""
+
     shards: list[Shard | None]  # None has nothing to do
     kept: int  # files
     changes: Parcel[Changes] | None

@@ -23,6 +23,8 @@ Graph: TypeAlias = dict[str, Step]
 
 
 class Reply(NamedTuple):
+    """What a task gives back."""
+
     value: Any
     printed: str  # by its worker processes, for the log
 

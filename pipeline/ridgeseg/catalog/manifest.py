@@ -12,6 +12,7 @@ from ridgeseg.catalog.plan import Facts, TruthUsed, real_name
 from ridgeseg.columns import conform, from_table, schema_of
 from ridgeseg.errors import RidgesegError
 from ridgeseg.storage import Folder
+from ridgeseg.storage.folder import stays_inside
 
 FORMAT_VERSION = 2
 SAMPLE_ROWS = 1024
@@ -125,7 +126,6 @@ class ManifestFile:
 
     def inside(self, name: str) -> str:
         """The name, provided that it stays within its folder."""
-        parts = name.replace("\\", "/").split("/")
-        if "\0" in name or ".." in parts or not parts[0] or not parts[-1] or name[1:3] in (":/", ":\\"):
+        if not stays_inside(name):
             raise RidgesegError(f"{self.name} lists {name!r}, which is not a path inside its collection")
         return "/".join(part for part in name.split("/") if part != ".")

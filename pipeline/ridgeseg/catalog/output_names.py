@@ -12,6 +12,8 @@ Tree: TypeAlias = dict[str, set[str]]
 
 
 class OutputName(NamedTuple):
+    """The name after which a file's outputs are called."""
+
     name: str
     keeps_suffix: bool
 

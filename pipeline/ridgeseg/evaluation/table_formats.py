@@ -119,6 +119,8 @@ def as_latex(table: Table) -> bytes:
 
 
 class TableFormat(NamedTuple):
+    """One way to write a table as a file."""
+
     suffix: str
     encode: Callable[[Table], bytes]
 

@@ -51,6 +51,8 @@ class Exported(FingerRow):
 
 @dataclass(frozen=True)
 class ExportStage(AfterRegions[Exported]):
+    """Writes each print's fingers in one format."""
+
     format: str
 
     @property

@@ -72,7 +72,7 @@ def _prints(logits: Field) -> Mask:
     least = min(LEAST_CELLS, logits.size / 4)
     cells = outline.main_pieces((logits > 0).view(np.uint8), STRAY_SHARE, WHOLE_PRINT_CELLS, least)
     for core in outline.outlines(cv2.erode(cells, LEAST_BREADTH)):
-        cv2.floodFill(cells, None, core[0, 0].tolist(), 2, flags=8)  # type: ignore[call-overload]
+        cv2.floodFill(cells, None, core[0, 0].tolist(), 2, flags=8)
     return (cells == 2).view(np.uint8)
 
 

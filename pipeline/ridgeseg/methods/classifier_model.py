@@ -9,6 +9,8 @@ from ridgeseg.methods.model import Model
 
 
 class Classifier(Model):
+    """The weights of `linear` or `pixel`, stored as JSON."""
+
     def stored_description(self) -> bytes:
         return self.data
 

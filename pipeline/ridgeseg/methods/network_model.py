@@ -43,6 +43,8 @@ def positions(cells: Size) -> Field:
 
 
 class NetworkModel(Model):
+    """A network that onnxruntime runs, which is loaded when first used."""
+
     def stored_description(self) -> str:
         return self.session.get_modelmeta().custom_metadata_map[METADATA_KEY]
 

@@ -36,6 +36,8 @@ from ridgeseg.storage.hold import Hold
 
 
 class Point(NamedTuple):
+    """One minutia, as a row holds it."""
+
     x: int
     y: int
     angle: float
@@ -81,6 +83,8 @@ EFFORT = 0.25
 
 @dataclass(frozen=True)
 class MinutiaeStage(AfterRegions[Template]):
+    """Gives each finger its minutiae and templates."""
+
     @property
     def ledger(self) -> Ledger[Template]:
         return MASKED.ledger

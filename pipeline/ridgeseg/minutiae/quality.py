@@ -45,6 +45,8 @@ LEDGER = Ledger("quality.parquet", f"{HOME}/quality", Quality)
 
 @dataclass(frozen=True)
 class QualityStage(AfterRegions[Quality]):
+    """Gives each finger its NFIQ 2 score."""
+
     @property
     def ledger(self) -> Ledger[Quality]:
         return LEDGER

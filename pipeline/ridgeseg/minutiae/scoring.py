@@ -64,6 +64,8 @@ OWN_SCORES, GALLERY_SCORES, BASELINE_SCORES = map(
 
 @dataclass(frozen=True)
 class ScoringStage(Stage[ProbeFile, Scores]):
+    """Compares each file's probes with their candidates."""
+
     input_type = ProbeFile
 
     pairs: Parcel[Pairs]

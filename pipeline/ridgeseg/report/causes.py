@@ -41,6 +41,8 @@ SHAREABLE_CAUSES = {
 
 
 class Example(NamedTuple):
+    """A print that failed for some cause."""
+
     name: str
     message: str | None  # its own, where that is not the cause's
 

@@ -15,11 +15,15 @@ QUARTERS = (0, 0.25, 0.5, 0.75, 1)
 
 
 class Tick(NamedTuple):
+    """A labelled place on an axis."""
+
     place: float
     label: str
 
 
 class Bar(NamedTuple):
+    """One bar of a histogram."""
+
     x: float
     height: float
     label: str
@@ -27,6 +31,8 @@ class Bar(NamedTuple):
 
 
 class Histogram(NamedTuple):
+    """A histogram, ready for the page to draw."""
+
     title: str
     bars: list[Bar]
     ticks: list[Tick]
@@ -34,6 +40,8 @@ class Histogram(NamedTuple):
 
 
 class Curves(NamedTuple):
+    """A chart of lines, ready for the page to draw."""
+
     title: str
     lines: dict[str, str]  # the points of each, by name
     ticks: list[Tick]

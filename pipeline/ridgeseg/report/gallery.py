@@ -28,6 +28,8 @@ class Gallery(NamedTuple):
 
 
 class FlaggedPrint(NamedTuple):
+    """A line in the list of prints that deserve a look."""
+
     name: str
     flags: str
 

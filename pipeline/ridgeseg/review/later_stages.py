@@ -2,18 +2,16 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
 from ridgeseg.arrays import WORKING_DPI, Grey, Mask
 from ridgeseg.minutiae import nist, templates
 from ridgeseg.minutiae.extraction import MASKED, update_minutiae
 from ridgeseg.minutiae.masking import find_minutiae
-from ridgeseg.regions import FLAGS, Capture, Region, find_regions, region_mask
+from ridgeseg.regions import FLAGS, region_mask
 from ridgeseg.runs.folder import Run
 from ridgeseg.runs.results import Result
 from ridgeseg.stages.corrections import CorrectionStage
 from ridgeseg.stages.later import opened
-from ridgeseg.stages.regions import REGIONS, update_regions
+from ridgeseg.stages.regions import REGIONS, regions_of, update_regions
 
 FINGERS = ("thumb", "index", "middle", "ring", "little")
 POSITIONS = dict(enumerate((f"{hand} {finger}" for hand in ("Right", "Left") for finger in FINGERS), 1))
@@ -21,6 +19,8 @@ POSITIONS = dict(enumerate((f"{hand} {finger}" for hand in ("Right", "Left") for
 
 @dataclass(frozen=True)
 class RegionView:
+    """A finger's box, as the page draws it."""
+
     name: str
     box: list[list[float]]  # clockwise from the finger's own top left
     flags: list[str]  # their meanings
@@ -28,18 +28,12 @@ class RegionView:
 
 @dataclass(frozen=True)
 class MinutiaView:
+    """A minutia, as the page draws it."""
+
     x: int
     y: int
     angle: float  # degrees anticlockwise from the right
     kind: str
-
-
-def _regions(row: Result, grey: Grey, mask: Mask) -> list[Region]:
-    facts = row.facts
-    capture = Capture(
-        facts.dpi or WORKING_DPI, facts.identity.finger_position, facts.impression_type, facts.latent
-    )
-    return find_regions(grey, mask, capture, [np.array(own) for own in row.segmentation.candidates or ()])
 
 
 def regions(row: Result, grey: Grey, mask: Mask) -> list[RegionView]:
@@ -49,14 +43,14 @@ def regions(row: Result, grey: Grey, mask: Mask) -> list[RegionView]:
             region.box.tolist(),
             [FLAGS[flag] for flag in region.flags],
         )
-        for region in _regions(row, grey, mask)
+        for region in regions_of(row, grey, mask)
     ]
 
 
 def minutiae(row: Result, grey: Grey, mask: Mask) -> list[MinutiaView]:
     """Finger by finger, as `ridgeseg minutiae` finds them."""
     nist.require_nbis()
-    masks = (region_mask(region, mask) for region in _regions(row, grey, mask))
+    masks = (region_mask(region, mask) for region in regions_of(row, grey, mask))
     found = (find_minutiae(grey, own, row.facts.dpi or WORKING_DPI).minutiae for own in masks)
     return [
         MinutiaView(x, y, angle, templates.KINDS[kind])

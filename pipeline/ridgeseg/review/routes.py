@@ -105,6 +105,8 @@ class Handler(Guarded):
 
 
 class Static(Handler):
+    """The page's own files."""
+
     def get(self, name: str) -> None:
         if (content := self.settings["pages"].get(name or "index.html")) is None:
             raise HTTPError(404)
@@ -112,34 +114,46 @@ class Static(Handler):
 
 
 class WithoutSlash(Handler):
+    """Leads to the address with its slash, which the page's relative links need."""
+
     def get(self) -> None:
         self.redirect(f"/{self.settings['token']}/")
 
 
 class Nowhere(Handler):
+    """Any other address."""
+
     def prepare(self) -> None:
         super().prepare()
         raise HTTPError(404)
 
 
 class WholeRun(Handler):
+    """The run's counts and notes."""
+
     async def get(self) -> None:
         await self.answer(lambda: views.run_view(self.live, self.site.follower))
 
 
 class Search(Handler):
+    """The prints that pass the grid's filters."""
+
     async def get(self) -> None:
         query = Query(*(self.get_query_argument(name, "", strip=False) for name in Query._fields))
         await self.answer(lambda: views.find(self.live, query))
 
 
 class Cards(Handler):
+    """The cards of some prints."""
+
     async def get(self) -> None:
         ids = self.get_query_argument("ids", "").split(",")[:MOST_CARDS]
         await self.answer(lambda: [views.card(self.live, seen) for seen in self.live.look_at_many(ids)])
 
 
 class OnePrint(Handler):
+    """One print, to read or to edit."""
+
     def _view(self, id: str) -> views.PrintView:
         return views.print_view(self.site.editor, self.live.look(id))
 
@@ -155,6 +169,8 @@ class OnePrint(Handler):
 
 
 class PartOfPrint(Handler):
+    """A picture or a layer of one print."""
+
     async def get(self, id: str, part: str) -> None:
         await self.answer(lambda: PARTS[part](self.live, self.live.look(id)))
 

@@ -19,6 +19,7 @@ from ridgeseg.images import authorship
 from ridgeseg.runs.folder import Run, read_columns
 from ridgeseg.runs.results import OUTDATED_EDIT
 from ridgeseg.storage import Folder
+from ridgeseg.storage.folder import stays_inside
 from ridgeseg.storage.hold import Hold, holding
 from ridgeseg.storage.local import LocalFolder
 
@@ -131,7 +132,7 @@ def read_own_file(run: Folder, kind: str, name: str | None) -> bytes:
     """A file in the run's folder `kind`. A table may come from someone else, and must not lead elsewhere."""
     if not name:
         raise BadImage(f"the run has nothing in {kind}/ for this print")
-    if not name.startswith(f"{kind}/") or ".." in name.replace("\\", "/").split("/") or "\0" in name:
+    if not name.startswith(f"{kind}/") or not stays_inside(name):
         raise BadImage(f"{name} is not a name inside the run")
     try:
         if isinstance(run, LocalFolder) and not LocalFolder(run.path(kind)).name_of(

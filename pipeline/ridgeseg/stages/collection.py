@@ -32,6 +32,8 @@ _what_decides = getter(Planned, *(name for name in schema_of(Planned).names if n
 
 @dataclass(frozen=True)
 class CollectionStage(Stage[Planned, Result]):
+    """A stage whose input is the plan: it opens each file, and gives a row for each print."""
+
     input_type = Planned
     keeps_missing = True
     decodes = True  # whether it reads pixels, and not only headers

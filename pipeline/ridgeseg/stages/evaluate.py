@@ -27,6 +27,8 @@ from ridgeseg.storage import Folder
 
 @dataclass(frozen=True)
 class EvaluateStage(MaskStage):
+    """Takes each input file as a mask, and scores it."""
+
     foreground: str | None
     images: Folder | None  # the prints that the masks are of, to draw overlays on
 

@@ -47,6 +47,8 @@ class FingerRow(Row):
 
 
 class EarlierRow(AboutPrint, Protocol):
+    """What a later stage needs of the rows that it reads."""
+
     @property
     def record(self) -> int | None: ...
 

@@ -27,6 +27,8 @@ def ledger_of(manifest: str) -> Ledger[Result]:
 
 @dataclass(frozen=True)
 class ManifestStage(CollectionStage):
+    """Describes each print from its header, and checks its truth."""
+
     decodes = False
 
     name: str  # of the manifest, within the held folder

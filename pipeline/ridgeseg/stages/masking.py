@@ -58,6 +58,8 @@ class Stopwatch:
 
 @dataclass(frozen=True)
 class MaskStage(CollectionStage):
+    """A stage that ends with a mask for each print. Subclasses say where it comes from."""
+
     finishing: Finishing
     method_key: int  # a digest of everything besides the print that decides a mask
 

@@ -8,7 +8,7 @@ from typing import TypeVar
 import numpy as np
 import pyarrow as pa
 
-from ridgeseg.arrays import Grey
+from ridgeseg.arrays import WORKING_DPI, Grey, Mask
 from ridgeseg.batch.execution import Execution
 from ridgeseg.batch.ledger import Ledger
 from ridgeseg.batch.outbox import Outbox
@@ -90,6 +90,8 @@ LEDGER = Ledger(f"{HOME}/fingers.parquet", f"{HOME}/fingers", Finger)
 
 @dataclass(frozen=True)
 class RegionStage(FingerStage[Result, Finger]):
+    """Finds each print's fingers in its mask, and writes their crops."""
+
     input_type = Result
 
     @property
@@ -109,9 +111,7 @@ class RegionStage(FingerStage[Result, Finger]):
         (row,) = inputs
         facts, origin = row.facts, _origin(row)
         mask = image.mask(origin.mask_file, origin.mask_file_digest)
-        capture = Capture(image.dpi, origin.record_position, facts.impression_type, facts.latent)
-        candidates = [np.array(outline) for outline in row.segmentation.candidates or ()]
-        regions = find_regions(image.grey, mask, capture, candidates)
+        regions = regions_of(row, image.grey, mask)
         if not regions:
             yield Finger(row.path, row.record, facts=facts, origin=origin, stem=output_stem(origin.mask_file))
         for region in regions:
@@ -155,6 +155,15 @@ class RegionStage(FingerStage[Result, Finger]):
         empty = summary.images - summary.failed - int((number == 1).sum())
         remarks = [f"Images with an empty mask, and so no region: {empty}."] if empty else []
         return replace(summary, tables=[table], flags=_worth_a_look(rows), remarks=remarks)
+
+
+def regions_of(row: Result, grey: Grey, mask: Mask) -> list[Region]:
+    """The fingers in a mask of this row's print, given what its record says of it."""
+    facts = row.facts
+    capture = Capture(
+        facts.dpi or WORKING_DPI, facts.identity.finger_position, facts.impression_type, facts.latent
+    )
+    return find_regions(grey, mask, capture, [np.array(own) for own in row.segmentation.candidates or ()])
 
 
 def _origin(row: Result) -> Origin:

@@ -91,6 +91,8 @@ def _pack_own(choice: MethodChoice) -> tuple[str | bytes, str | None, str]:
 
 @dataclass(frozen=True)
 class SegmentStage(MaskStage):
+    """Computes each print's mask by a recipe."""
+
     recipe: PackedRecipe
     method_effort: float
 

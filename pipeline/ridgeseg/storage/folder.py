@@ -11,6 +11,13 @@ Item = TypeVar("Item")
 Value = TypeVar("Value")
 
 
+def stays_inside(name: str) -> bool:
+    """Whether it names a file within a folder. A table may come from someone else, and must not lead out."""
+    parts = name.replace("\\", "/").split("/")
+    is_absolute = not parts[0] or name[1:3] in (":/", ":\\")
+    return bool(parts[-1]) and not is_absolute and ".." not in parts and "\0" not in name
+
+
 class Entry(NamedTuple):
     """A file, as a listing shows it."""
 

@@ -14,6 +14,8 @@ def _entry(name: str, status: os.stat_result) -> Entry:
 
 
 class LocalFolder(Folder):
+    """A folder on a disk that this machine has mounted."""
+
     is_local = True
 
     def path(self, name: str) -> str:

@@ -25,6 +25,8 @@ def _entry(name: str, info: dict[str, Any]) -> Entry:
 
 
 class RemoteFolder(Folder):
+    """A prefix in an object store, or any other place that fsspec opens."""
+
     def _at(self, name: str) -> tuple[Any, str]:
         try:
             system, root = fsspec.url_to_fs(self.location, use_listings_cache=False)

@@ -51,6 +51,8 @@ def _entry(name: str, member: zipfile.ZipInfo) -> Entry:
 
 @dataclass(frozen=True)
 class ZipFolder(Folder):
+    """The members of a zip under one name."""
+
     holder: Folder
     archive: Entry  # within `holder`
     inside: str  # this folder's name within the archive

@@ -63,6 +63,8 @@ class Development:
 
 
 class Touch(NamedTuple):
+    """What one finger left on a surface."""
+
     deposit: Field  # 0 (none) to 1 (opaque)
     patch: Mask  # the part whose flow an examiner could follow
 

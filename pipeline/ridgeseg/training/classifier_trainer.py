@@ -93,6 +93,8 @@ class ClassifierTrainer(Trainer):
 
 
 class LinearTrainer(ClassifierTrainer):
+    """Trains `linear`, on blocks."""
+
     method, features = "linear", block_features.FEATURES
 
     def labelled(self, image: Grey, truth: Mask, options: TrainingOptions) -> tuple[Field, Field]:
@@ -107,6 +109,8 @@ class LinearTrainer(ClassifierTrainer):
 
 
 class PixelTrainer(ClassifierTrainer):
+    """Trains `pixel`, on pixels."""
+
     method, features = "pixel", pixel.FEATURES
 
     def labelled(self, image: Grey, truth: Mask, options: TrainingOptions) -> tuple[Field, Field]:

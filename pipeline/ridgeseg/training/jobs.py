@@ -28,6 +28,8 @@ MOST_FILES_PER_TASK = 200
 
 
 class Failure(NamedTuple):
+    """A print that could not be learned from or measured."""
+
     path: str
     cause: str
 
@@ -42,6 +44,8 @@ class Scores(NamedTuple):
 
 @dataclass(frozen=True)
 class MakeLesson:
+    """A worker's job: to turn a print and its truth into what the trainer learns from."""
+
     trainer: Trainer
     options: TrainingOptions
     files: int

@@ -16,6 +16,8 @@ TUNING_STEPS, LATENT_TUNING_STEPS, SCRATCH_STEPS = 1200, 400, 70_000
 
 
 class NetworkTrainer(Trainer):
+    """Trains `blocknet`."""
+
     most_files = 4000  # it holds its images in memory
 
     def check(self, options: TrainingOptions) -> None:

@@ -47,6 +47,8 @@ class Fitted:
 
 
 class Trainer(ABC):
+    """How one method learns from prints and their masks."""
+
     most_files: int  # more than this many are sampled at random
 
     @abstractmethod
