@@ -138,10 +138,17 @@ def _encode(rows: Grey, width: int, bits: int, colour: int, dpi: float | None, m
     lines[:, 0] = UP_FILTER
     lines[0, 1:] = rows[0]
     np.subtract(rows[1:], rows[:-1], out=lines[1:, 1:])
-    deflate = zlib.compressobj(1, memLevel=5, strategy=zlib.Z_RLE)
     chunks = [_header((len(rows), width), bits, colour), Chunk.of(mark[:4], mark[4:])]
     if dpi is not None:
         per_metre = round(dpi * INCHES_PER_METRE)
         chunks.append(Chunk.of(b"pHYs", struct.pack(">IIB", per_metre, per_metre, METRE)))
-    chunks += Chunk.of(b"IDAT", deflate.compress(lines.data) + deflate.flush()), Chunk.of(b"IEND", b"")
+    chunks += Chunk.of(b"IDAT", _deflated(lines, is_bilevel=bits == 1)), Chunk.of(b"IEND", b"")
     return _file(chunks)
+
+
+def _deflated(lines: Grey, is_bilevel: bool) -> bytes:
+    """zlib's search for runs is twice as quick on a mask, and libdeflate on a picture."""
+    if not is_bilevel:
+        return bytes(imagecodecs.deflate_encode(lines, 1))
+    deflate = zlib.compressobj(1, memLevel=5, strategy=zlib.Z_RLE)
+    return deflate.compress(lines.data) + deflate.flush()

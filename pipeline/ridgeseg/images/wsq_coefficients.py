@@ -1,6 +1,6 @@
 """WSQ's coded data, undone: Huffman codes become the coefficients of the wavelet subbands."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -32,7 +32,7 @@ class Block(NamedTuple):
     symbols: bytes  # in the order of their codes
 
 
-def subbands(blocks: Iterable[Block], quantiser: Quantiser, sizes: list[Size]) -> Iterator[Field]:
+def subbands(blocks: Iterable[Block], quantiser: Quantiser, sizes: Sequence[Size]) -> Iterator[Field]:
     """A float32 array of each size. Raises `ValueError` unless the blocks hold just enough to fill them."""
     areas = np.where(quantiser.bin_widths > 0, [height * width for height, width in sizes], 0)
     ends = np.cumsum(areas, dtype=np.int64)

@@ -29,7 +29,7 @@ def decode(segments: list[Segment], size: Size) -> Grey:
     filters = _filters(only(segments, TRANSFORM, "transform table"))
     quantiser = _quantiser(only(segments, QUANTISATION, "quantisation table"))
     shift, scale = _numbers(DECIMAL.iter_unpack(only(segments, FRAME, "frame header")[SHIFT_AND_SCALE]))
-    subbands = wsq_coefficients.subbands(_blocks(segments), quantiser, list(wsq_wavelets.subband_sizes(size)))
+    subbands = wsq_coefficients.subbands(_blocks(segments), quantiser, wsq_wavelets.subband_sizes(size))
     return wsq_wavelets.to_grey(wsq_wavelets.rebuild(subbands, filters), scale, shift)
 
 
@@ -38,7 +38,7 @@ def compile_now() -> None:
     """Decode a blank, so that numba has compiled everything, or loaded it from its cache."""
     blank = _quantiser(bytes(BODY_LENGTHS[QUANTISATION]))
     filters = wsq_wavelets.joining_filters(blank.bin_widths[:5], blank.bin_widths[:4], 9)
-    sizes = list(wsq_wavelets.subband_sizes((LEAST_SIDE, LEAST_SIDE)))
+    sizes = wsq_wavelets.subband_sizes((LEAST_SIDE, LEAST_SIDE))
     subbands = wsq_coefficients.subbands([Block(b"", bytes(LONGEST_CODE), b"")], blank, sizes)
     wsq_wavelets.to_grey(wsq_wavelets.rebuild(subbands, filters), blank.centre, blank.centre)
 

@@ -8,6 +8,7 @@ A `band` is the `LOW` or `HIGH` half of a row or column.
 """
 
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -52,14 +53,16 @@ def joining_filters(low_half: Field, high_half: Field, longest: int) -> Filters:
     return Filters(weights, is_even)
 
 
-def subband_sizes(size: Size, path: Path = ()) -> Iterator[Size]:
+@lru_cache(maxsize=4096)  # a collection has few sizes
+def subband_sizes(size: Size, path: Path = ()) -> tuple[Size, ...]:
     """The size of each subband of an image, in the order in which a file holds them."""
     if not _is_split(path):
-        yield size
-        return
+        return (size,)
+    sizes: list[Size] = []
     for quarter in range(4):
         down, across = divmod(quarter ^ _low_quarter(path), 2)
-        yield from subband_sizes(((size[0] + 1 - down) // 2, (size[1] + 1 - across) // 2), (*path, quarter))
+        sizes += subband_sizes(((size[0] + 1 - down) // 2, (size[1] + 1 - across) // 2), (*path, quarter))
+    return tuple(sizes)
 
 
 def rebuild(subbands: Iterator[Field], filters: Filters, path: Path = ()) -> Field:
