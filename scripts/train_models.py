@@ -3,7 +3,7 @@
     python scripts/train_models.py DATA classifiers|general|latent [--leave-out FVC2002/DB3 --out FILE]
 
 docs/accuracy.md lays out DATA. FVC fingers 104 and 108, and Neurotechnology persons 022 and 076, are
-never trained on. A network takes about an hour of one core, logs its steps and loss, and resumes from
+never trained on. A network takes an hour or two of one core, logs its steps and loss, and resumes from
 a checkpoint beside its output.
 """
 

@@ -93,9 +93,15 @@ def test_an_empty_mask_is_trusted_only_on_a_featureless_image(sample):
     assert hand.confidence < 0.5
 
 
-def test_expected_iou_of_four_cells():
-    logits, kept = np.array([[30, 0, 0, -30]], np.float32), np.array([[1, 1, 0, 0]], np.uint8)
-    assert expected_iou(logits, kept) == pytest.approx(1.5 / 2.5)
+def test_broad_doubt_costs_more_confidence_than_as_much_along_the_outline():
+    kept = np.pad(np.ones((20, 20), np.uint8), 10)
+    sure = np.where(kept, 30, -30).astype(np.float32)
+    patch, rim = sure.copy(), sure.copy()
+    patch[14:20, 14:20] = rim[10, 11:29] = rim[29, 11:29] = 0  # 36 cells of each are a toss-up
+    assert expected_iou(sure, kept) == pytest.approx(1)
+    assert 1 - expected_iou(patch, kept) > 1.5 * (1 - expected_iou(rim, kept)) > 0.03
+    everywhere = np.zeros((8, 8), np.float32), np.ones((8, 8), np.uint8)
+    assert expected_iou(*everywhere) == pytest.approx(0.5, abs=0.05)  # half of those cells are print
 
 
 @pytest.mark.parametrize("height", [1, 1023, 1024, 1025, 2500])

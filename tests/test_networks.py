@@ -54,6 +54,25 @@ def test_processors_cannot_round_a_shipped_network_differently(name):
 
 
 @needs_torch
+def test_our_muon_takes_the_steps_of_pytorchs():
+    import torch
+
+    from ridgeseg.training.muon import Muon
+
+    torch.manual_seed(0)
+    start = torch.randn(32, 16, 3, 3).contiguous(memory_format=torch.channels_last)
+    ours, theirs = start.clone(), start.flatten(1).clone()
+    reference = torch.optim.Muon([theirs], 0.003, 0.03, ns_steps=4, adjust_lr_fn="match_rms_adamw")
+    optimisers = Muon([ours], 0.003, 0.03), reference
+    for _ in range(5):
+        ours.grad = torch.randn_like(start)
+        theirs.grad = ours.grad.flatten(1).clone()
+        for optimiser in optimisers:
+            optimiser.step()
+    assert (ours.flatten(1) - theirs).norm() < 0.02 * (ours - start).norm()
+
+
+@needs_torch
 def test_fine_tuning_learns_a_new_convention(generated, tmp_path):
     from scipy.ndimage import binary_erosion
 

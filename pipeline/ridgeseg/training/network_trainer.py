@@ -12,7 +12,7 @@ from ridgeseg.errors import RidgesegError
 from ridgeseg.methods.model import describe_model
 from ridgeseg.training.protocol import Fitted, Lesson, Sample, Trainer, TrainingOptions
 
-TUNING_STEPS, LATENT_TUNING_STEPS, SCRATCH_STEPS = 1200, 400, 70_000
+TUNING_STEPS, LATENT_TUNING_STEPS, SCRATCH_STEPS = 1200, 400, 54_000
 
 
 class NetworkTrainer(Trainer):
