@@ -17,8 +17,9 @@ from ridgeseg import models
 from ridgeseg.analysis.spectrum import CLEAR_FROM, PATCH, USUAL_PERIOD, Wave, are_ruled, strongest_wave
 from ridgeseg.arrays import WORKING_DPI, Field, Grey, Mask
 from ridgeseg.images.resolution import halved, working_size
-from ridgeseg.methods.blocknet import CELL, block_logits
+from ridgeseg.methods.blocknet import CELL, block_logits, decide
 from ridgeseg.methods.network_model import NetworkModel
+from ridgeseg.methods.protocol import Setup
 
 LOW_DPI, HIGHEST_DPI = (250, 125), 4000  # scales are tried in octaves
 MOST_ENLARGED_PIXELS = 32_000_000  # a sheet of legal paper at 500 dpi
@@ -27,6 +28,7 @@ TILE, TILES_SEEN = 832, 2  # the networks see only the most promising parts of a
 ENLARGED_CLEAR_FROM = 2 * CLEAR_FROM  # enlarging smooths any texture into waves
 PATCHES_READ = 16  # in each tile
 LEAST_WAVES, PLENTY_OF_WAVES = 4, 8
+PLAINLY_SURER = 0.02
 
 
 def estimate_dpi(grey: Grey, least_waves: int = LEAST_WAVES) -> float | None:
@@ -41,6 +43,12 @@ def estimate_dpi(grey: Grey, least_waves: int = LEAST_WAVES) -> float | None:
         if len(votes) >= PLENTY_OF_WAVES and median(votes) > 0.8 * dpi:
             break  # finer views would add only pores and harmonics
     return median(votes) if votes else None
+
+
+def is_clearer_halved(grey: Grey) -> bool:
+    """Whether the general network is plainly surer of a picture's mask at half its size."""
+    setup = Setup(cast(NetworkModel, models.load("blocknet", models.GENERAL)), None, 0)
+    return decide(halved(grey), setup).confidence > decide(grey, setup).confidence + PLAINLY_SURER
 
 
 def shows_ridges(image: Grey, mask: Mask) -> bool:

@@ -5,7 +5,7 @@ import math
 from ridgeseg.analysis.glance import Periods, ridges_fit
 from ridgeseg.analysis.kind import may_be_a_scene
 from ridgeseg.analysis.recipe import Claims, Resolution
-from ridgeseg.analysis.ridge_search import MOST_ENLARGED_PIXELS, estimate_dpi
+from ridgeseg.analysis.ridge_search import MOST_ENLARGED_PIXELS, estimate_dpi, is_clearer_halved
 from ridgeseg.analysis.spectrum import USUAL_PERIOD
 from ridgeseg.arrays import WORKING_DPI, Size
 from ridgeseg.catalog.naming import DATABASE_DPI
@@ -22,6 +22,8 @@ LARGE_PIXELS = 1_000_000
 FEW_WAVES = 2  # a large untagged lift is seldom 500 dpi, so a little evidence beats none
 COARSEST_IF_DOUBTFUL = 12.4
 DOUBTFUL_TAGS = (300, 350)  # cameras and editors write these unasked
+# A fine finger at 1000 dpi has the spacing of a coarse one at 500, so there the network must choose.
+FINEST_AT_1000, LEAST_PIXELS_AT_1000 = 11.7, 250_000
 
 # Nearly all prints are taken at these resolutions, which says more than one finger's ridges can.
 # Each stands in for the estimates that its prints commonly give.
@@ -39,7 +41,13 @@ def settle_resolution(pixels: Pixels, claims: Claims) -> Resolution:
         return claimed
     # In a large photograph or lift, a few patches of cloth or print could pass for ridges.
     misleading = claimed.source != "tag" and grey.size >= LARGE_PIXELS and may_be_a_scene(grey)
-    fits = not misleading and ridges_fit(grey, claimed.dpi, _believed_periods(grey.shape, claimed))
+    finest, coarsest = _believed_periods(grey.shape, claimed)
+    may_be_double = claimed.dpi == WORKING_DPI and grey.size >= LEAST_PIXELS_AT_1000
+    if may_be_double and not misleading and ridges_fit(grey, claimed.dpi, (finest, FINEST_AT_1000)):
+        return claimed
+    fits = not misleading and ridges_fit(grey, claimed.dpi, (finest, coarsest))
+    if fits and may_be_double and is_clearer_halved(grey):
+        return Resolution(2 * WORKING_DPI, "estimated")
     # A low tag that the ridges do not bear out must not blow a photograph up to gigabytes.
     if _enlarges_beyond(MAX_PIXELS if fits else MOST_ENLARGED_PIXELS, grey.shape, claimed.dpi):
         claimed = Resolution()
