@@ -155,7 +155,7 @@ def test_the_latent_model_finds_the_patch_in_clutter_that_it_never_saw(prints):
         for image, truth, _ in pairs
     ]
     assert np.mean(overlaps) > 0.75
-    without = [latents.draw(rng, with_print=False).image for _ in range(8)]
+    without = [latents.draw(rng, with_print=False).image for _ in range(40)]
     assert np.mean([ridgeseg.segment(image, model="latent", dpi=500).mean() for image in without]) < 0.01
 
 

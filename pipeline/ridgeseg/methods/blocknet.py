@@ -48,8 +48,9 @@ def decide(image: Grey, setup: Setup[NetworkModel, None]) -> Decision:
     if latent:
         scores = lifts.print_scores(logits)
         kept = lifts.meant_print(scores)
+        evidence = (logits + scores) / 2  # by the logits alone, every print that was trimmed would seem wrong
     else:
-        scores, kept = logits, _prints(logits)
+        scores, evidence, kept = logits, logits, _prints(logits)
 
     def candidates() -> list[Mask]:
         readable = cv2.GaussianBlur(outputs[-1], (0, 0), 1)
@@ -59,7 +60,9 @@ def decide(image: Grey, setup: Setup[NetworkModel, None]) -> Decision:
     return Decision(
         raw=lambda: outline.enlarge(logits, CELL, size),
         postprocessed=lambda: _drawn(scores, kept, size),
-        confidence=(confidence.expected_iou(logits, kept) if kept.any() else confidence.of_empty_mask(image)),
+        confidence=(
+            confidence.expected_iou(evidence, kept) if kept.any() else confidence.of_empty_mask(image)
+        ),
         uncertain_below=UNCERTAIN_LATENT if latent else _uncertain_below(kept),
         stages=lambda: {"logit": logits, "probability": confidence.probability(logits)},
         probability=lambda: confidence.probability(outline.enlarged(logits, CELL, size)),

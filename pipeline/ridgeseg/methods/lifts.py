@@ -7,7 +7,7 @@ from ridgeseg.arrays import Field, Mask
 from ridgeseg.methods import outline
 
 LEAST_PEAK = 2.5  # smudges reach about 2, so a weaker patch is not stretched to the size of a print
-SMUDGE_BAR = 0.25  # and only its clearer part is kept
+SMUDGE_BAR = 1.0  # and only its clearer part is kept
 CORE_SHARE = 0.6  # the core's logits are over this share of the peak
 COST_PER_CELL = 0.15  # logits, for each cell of distance from the core
 USUAL_CELLS, USUAL_BAR = 950, -1.0  # a marked print covers about a quarter of a square inch
