@@ -8,6 +8,8 @@ from ridgeseg.storage import open_folder
 from ridgeseg.synthetic.collection import write_collection
 from ridgeseg.synthetic.prints import Conditions, random_print
 
+os.environ.setdefault("OMP_NUM_THREADS", "1")  # tests run side by side, and PyTorch's threads spin
+
 
 @pytest.fixture(scope="session")
 def data():

@@ -47,7 +47,9 @@ def test_processors_cannot_round_a_shipped_network_differently(name):
     arrays = {tensor.name: onnx.numpy_helper.to_array(tensor) for tensor in stored}
     steps = arrays["stem.weight"].astype(float) * 2**10
     assert (steps == steps.round()).all()
-    assert 255 * np.abs(steps).sum((1, 2, 3)).max() * 4 < 2**24  # so every sum is a float32, unrounded
+    # Greys are not negative, so no partial sum goes beyond all the weights of one sign. Four are pooled.
+    furthest = 255 * max((sign * steps).clip(0).sum((1, 2, 3)).max() for sign in (1, -1))
+    assert 4 * (furthest + 2**10 * np.abs(arrays["stem.bias"]).max()) < 2**24  # so float32 never rounds
     weights = [values for key, values in arrays.items() if key.startswith("convs") and key.endswith("weight")]
     assert len(weights) > 10
     assert all(values.dtype == np.int8 and np.abs(values).max() <= 63 for values in weights)

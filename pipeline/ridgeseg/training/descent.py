@@ -3,9 +3,9 @@
 import logging
 import time
 from collections import deque
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -184,6 +184,17 @@ class _Learner:
         return int(done)
 
 
+@contextmanager
+def _half_the_cores() -> Iterator[None]:
+    """The others draw scenes. PyTorch's threads spin while they wait, so too many make it crawl."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(min(before, max(1, CPU_COUNT // 2)))
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
+
+
 def descend(
     network: Network,
     source: RoundSource,
@@ -205,7 +216,7 @@ def descend(
     log.info("training on %s from step %d of %d", learner.device, resumed, schedule.steps)
     losses: deque[float] = deque(maxlen=LOG_STEPS)
     started = time.monotonic()
-    with closing(drawn_batches(source, schedule, resumed)) as batches:
+    with _half_the_cores(), closing(drawn_batches(source, schedule, resumed)) as batches:
         for done, batch in enumerate(batches, resumed + 1):
             losses.append(learner.learn(batch, schedule.rate_at(done - 1)))
             if checkpoint and done % CHECKPOINT_STEPS == 0:
