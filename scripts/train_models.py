@@ -29,7 +29,7 @@ from ridgeseg.methods.outline import outlines
 
 STEPS = {"general": 54_000, "latent": 10_000}
 # Each network is then fine-tuned on the same prints, as it will run: batch norms folded, in float32.
-POLISHING_SHARE = {"general": 0.12, "latent": 0.09}
+POLISHING_SHARE = {"general": 0.11, "latent": 0.09}
 FACTS = {"general": {}, "latent": {"views": 2, "one_patch": True}}
 # Model-labelled: SUFS's masks of NIST's inked reference prints, without the writing that it kept.
 INK_OUTLINES = Path(__file__).with_name("ink_outlines.json")

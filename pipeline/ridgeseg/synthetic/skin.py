@@ -20,7 +20,8 @@ def inner_square(image: Grey, mask: Mask) -> Grey | None:
     return image[y - reach : y + reach, x - reach : x + reach] if reach >= LEAST_REACH else None
 
 
-def _tiled(rng: Rng, square: Field, size: Size, zoom: float) -> Field:
+def tiled(rng: Rng, square: Field, size: Size, zoom: float) -> Field:
+    """The square mirrored over a whole picture, at any angle."""
     matrix = fields.placement(square.shape, anywhere(rng, size), rng.uniform(0, 360), zoom, False)
     return fields.warp(square, matrix, size, cv2.BORDER_REFLECT)
 
@@ -30,7 +31,7 @@ def broad_print(rng: Rng, square: Grey, size: Size) -> tuple[Field, Mask]:
     if rng.random() < 0.4:  # one side of a palm has long, nearly straight ridges
         side = max(2 * LEAST_REACH, len(square) // 2)
         square = np.rot90(square, int(rng.integers(4)))[:side, :side].copy()
-    ridges = _tiled(rng, square, size, between(rng, 0.9, 1.3))
+    ridges = tiled(rng, square, size, between(rng, 0.9, 1.3))
     area = blob(rng, size, anywhere(rng, size, 0.3), tuple(rng.uniform(170, 420, 2)), 0.1)
     creases = np.zeros(size, np.uint8)
     for _ in range(rng.integers(4)):
@@ -73,7 +74,7 @@ def photographed_finger(rng: Rng, square: Grey, backdrop: Field) -> tuple[Field,
     if rng.random() < BLURRED_CHANCE:
         focus[:] = -1000
     amplitude = between(rng, 2.5, 12) * (0.4 + 0.6 * step(noise(rng, size, 110) + 0.6))
-    ridges = _tiled(rng, lift_ridges(square), size, between(rng, 0.75, 1.2))
+    ridges = tiled(rng, lift_ridges(square), size, between(rng, 0.75, 1.2))
     skin = rng.uniform(100, 220) * (1 - shade) - amplitude * ridges * step(focus, 12)
     grey = blur(1 - backdrop, between(rng, 1, 12)) * rng.uniform(40, 255)
     grey += (skin - grey) * step(depth, between(rng, 1, 4))

@@ -18,7 +18,7 @@ from ridgeseg.synthetic.fields import between
 from ridgeseg.synthetic.flawless import flawless_print
 from ridgeseg.synthetic.latents import LATENT_SIZE, Latents, Lift
 from ridgeseg.training.descent import LOSS_CELL, ROUND_STEPS, Batch, RoundSource, Schedule, descend
-from ridgeseg.training.hard_scenes import TWO_FINGERS_WIDE, decoy, flawless, pale_neighbour, ribbed
+from ridgeseg.training.hard_scenes import TWO_FINGERS_WIDE, decoy, filled, flawless, pale_neighbour, ribbed
 from ridgeseg.training.network import Network, Shape
 from ridgeseg.training.network_file import from_onnx, to_onnx
 from ridgeseg.training.scenes import Example, Scenes, Stock
@@ -39,11 +39,13 @@ class Mix(NamedTuple):
 
     plain: int  # prints nearly as their sensor gave them, which is what most users have
     varied: int
-    twins: bool  # whether each plain print comes again turned, and must get the same mask
+    twins: int  # how many of the plain prints come again turned, and must get the same mask
     hard_chance: float  # that a varied scene gives way to a hard one, for each kind of those
+    filled_chance: float = 0  # likewise, for ridges that fill the picture
+    ghosts: int = 0  # further scenes of a print with its ghost
 
 
-BROAD, SETTLING, TUNING = Mix(3, 9, False, 0.35), Mix(4, 6, True, 0.35), Mix(5, 4, True, 0.2)
+BROAD, SETTLING, TUNING = Mix(3, 9, 0, 0.35), Mix(4, 6, 4, 0.35), Mix(6, 3, 5, 0.25, 0.5, 2)
 
 
 def _stock(steps: int) -> int:
@@ -70,15 +72,20 @@ def _scene_round(stock: Stock, filter_size: int, tuning: bool, rng: Rng, done: f
                 varied[index] = draw(varied_scenes, size)
         if size[1] >= TWO_FINGERS_WIDE:  # few batches have the room
             varied[1] = pale_neighbour(varied_scenes, size)
+        if mix.filled_chance and rng.random() < mix.filled_chance:
+            varied[2] = filled(varied_scenes, size)
         if rng.random() < FLAWLESS_CHANCE:
             varied[-2:] = flawless(varied_scenes, size), ribbed(varied_scenes, size)
+        for _ in range(mix.ghosts):
+            grey, mask = varied_scenes.with_ghost(size)
+            varied.append((varied_scenes.exposed(grey), mask))
         for down, across in FLIPS[: ROUND_STEPS - len(batches)]:
             plain = [plain_scenes.draw(size) for _ in range(mix.plain)]
             flipped = [
                 (_toned(rng, image, inverted=0.15)[::down, ::across], mask[::down, ::across])
                 for image, mask in varied
             ]
-            twins = [plain_scenes.twin(example) for example in plain] if mix.twins else []
+            twins = [plain_scenes.twin(example) for example in plain[: mix.twins]]
             batch = Batch.of([*plain, *flipped, *(twin for twin, _ in twins)], filter_size)
             batches.append(batch._replace(twin_matrices=[matrix for _, matrix in twins]))
     return [batches[index] for index in rng.permutation(ROUND_STEPS)]

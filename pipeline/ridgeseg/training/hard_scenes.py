@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from ridgeseg.arrays import Field, Mask, Points, Size
-from ridgeseg.synthetic import fields
+from ridgeseg.synthetic import fields, skin
 from ridgeseg.synthetic.fields import anywhere, between, feather
 from ridgeseg.synthetic.flawless import flawless_print
 from ridgeseg.training.scenes import GHOST_CONTRAST, LOOKALIKES, Example, Scenes
@@ -48,6 +48,19 @@ def ribbed(scenes: Scenes, size: Size) -> Example:
     ribs += rng.uniform(0, 0.6) * np.cos(along * 2 * np.pi / between(rng, 3, 12))
     grey = rng.uniform(110, 210) + between(rng, 12, 70) * ribs + between(rng, 1, 14) * fields.noise(rng, size)
     return scenes.exposed(grey.astype(np.float32)), np.zeros(size, np.uint8)
+
+
+def filled(scenes: Scenes, size: Size) -> Example:
+    """Ridges from edge to edge, as inside a rolled print. Cloth has no outline either."""
+    rng = scenes.rng
+    source = scenes.generated if rng.random() < 0.4 else scenes.examples
+    if (square := skin.inner_square(*source[int(rng.integers(len(source)))])) is None:
+        return flawless(scenes, size)
+    grey = skin.tiled(rng, square, size, between(rng, 0.85, 1.3)).astype(np.float32)
+    mask = np.full(size, 255, np.uint8)
+    if rng.random() < 0.35:
+        skin.smudge(rng, grey, mask)
+    return scenes.exposed(grey), mask
 
 
 def pale_neighbour(scenes: Scenes, size: Size) -> Example:

@@ -114,7 +114,7 @@ class Scenes:
         elif size[1] > 330 and self.chance(0.3 if size[1] > 470 else 0.04):
             grey, mask = self._side_by_side(size)
         elif self.chance(0.3 if size[1] > 440 else 0.16):
-            grey, mask = self._with_ghost(size)
+            grey, mask = self.with_ghost(size)
         else:
             grey, mask = self._placed(size, self.pick())
         if self.chance(0.13):
@@ -184,7 +184,7 @@ class Scenes:
         ink = np.clip(1 - fields.warp(image, matrix, size) / white, 0, 1)
         return ink * feather(area, 2), area
 
-    def _with_ghost(self, size: Size) -> tuple[Field, Mask]:
+    def with_ghost(self, size: Size) -> tuple[Field, Mask]:
         """A print touched by the faint remains of an earlier one, which are background."""
         rng, example = self.rng, self.pick()
         towards = fields.heading(rng.uniform(0, 2 * np.pi))
