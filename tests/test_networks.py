@@ -12,7 +12,7 @@ from ridgeseg import models
 from ridgeseg.methods.network_model import NetworkModel, network_input
 from support import cli, put, read, rows
 
-RELEASED = Path(__file__).parent / "released/0.1.0"  # its networks are tiny and untrained
+RELEASED = Path(__file__).parent / "released"  # its networks are tiny and untrained
 needs_torch = pytest.mark.skipif(
     not (find_spec("torch") and find_spec("onnx")), reason="needs the train extra"
 )
@@ -145,20 +145,23 @@ def test_no_draw_is_repeated_whatever_the_cores_and_wherever_a_run_resumes(monke
         assert draws(first_step) == whole[first_step:]
 
 
+@pytest.mark.parametrize(("release", "tolerance"), [("0.1.0", 0.002), ("0.2.0", 0.01)])
 @pytest.mark.parametrize("name", ["general", "latent"])
-def test_a_network_that_the_first_release_wrote_gives_the_same_logits(name):
-    image = ridgeseg.read_images(RELEASED / "prints/1_1.png")[0][0]
-    logits = models.load("blocknet", RELEASED / f"{name}.onnx").logits(image)
-    np.testing.assert_allclose(logits[0], np.load(RELEASED / f"{name}-logits.npy"), atol=0.002)
-    assert ridgeseg.segment(image, model=RELEASED / f"{name}.onnx", dpi=500).shape == image.shape
+def test_a_network_that_a_release_wrote_gives_the_same_logits(name, release, tolerance):
+    home = RELEASED / release
+    image = ridgeseg.read_images(home / "prints/1_1.png")[0][0]
+    logits = models.load("blocknet", home / f"{name}.onnx").logits(image)
+    np.testing.assert_allclose(logits[0], np.load(home / f"{name}-logits.npy"), atol=tolerance)
+    assert ridgeseg.segment(image, model=home / f"{name}.onnx", dpi=500).shape == image.shape
 
 
 @needs_torch
+@pytest.mark.parametrize("release", ["0.1.0", "0.2.0"])
 @pytest.mark.parametrize("name", ["general", "latent"])
-def test_a_network_that_the_first_release_wrote_fine_tunes(name, sample):
+def test_a_network_that_a_release_wrote_fine_tunes(name, release, sample):
     from ridgeseg.training.blocknet import fit_network
 
-    start = models.load("blocknet", RELEASED / f"{name}.onnx")
+    start = models.load("blocknet", RELEASED / release / f"{name}.onnx")
     tuned = NetworkModel("", fit_network([sample], start, 3, 0, start.description))
     assert 0.001 < np.abs(tuned.logits(sample[0]) - start.logits(sample[0])).mean() < 0.2
 

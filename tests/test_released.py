@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import ridgeseg
-from support import correct, rows, segment
+from support import InProcess, correct, rows, segment
 
 
 @pytest.mark.parametrize(
@@ -53,3 +53,16 @@ def test_a_manifest_of_the_first_release_is_obeyed_and_not_lost(first_release):
     ]
     ridgeseg.write_manifest(ridgeseg.Selection(first_release / "prints"), file)
     assert file.with_name("manifest.parquet.old").read_bytes() == before
+
+
+def test_the_fingers_and_scores_of_the_second_release_are_taken_over(tmp_path):
+    pytest.importorskip("nbis")
+    run = shutil.copytree(Path(__file__).with_name("released") / "0.2.0", tmp_path / "home") / "run"
+    tables = "regions.parquet", "minutiae-images.parquet", "quality.parquet", "scores.parquet"
+    stored = [rows(run, table) for table in tables]
+    for command in (ridgeseg.match_fingers, ridgeseg.measure_quality):
+        assert command(run, execution=InProcess(workers=1)).problems() == []
+    for before, table in zip(stored, tables, strict=True):
+        after = rows(run, table)
+        assert len(before) == len(after) == 2
+        assert set(before[0]) <= set(after[0])

@@ -129,3 +129,10 @@ def test_shrinking_skips_no_pixels(dpi):
 def test_real_prints_stay_at_500(data):
     files = sorted((data / "fvc").glob("*/*/10[48]_*.tif"))
     assert {settled(read(file)) for file in files} == {Resolution()}
+
+
+@pytest.mark.parametrize(("period", "clearer", "dpi"), [(13, True, 1000), (13, False, 500), (9, True, 500)])
+def test_only_coarse_ridges_are_left_to_the_network_to_scale(monkeypatch, period, clearer, dpi):
+    y, x = np.mgrid[-300:300, -300:300]
+    monkeypatch.setattr(settling, "is_clearer_halved", lambda grey: clearer)
+    assert settled(as_grey(128 + 100 * np.cos(2 * np.pi * (0.6 * x + 0.8 * y) / period))).dpi == dpi
