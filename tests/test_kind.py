@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 import pytest
 
+import ridgeseg
 from ridgeseg.analysis.recipe import Claims, Recipe
 from ridgeseg.analysis.segmenting import segment_pixels
 from ridgeseg.arrays import as_grey
@@ -83,3 +84,9 @@ def test_real_latents_are_known_without_their_names(data):
 
 def test_real_inked_prints_are_not_latents(data):
     assert not any(run(read(file)).latent for file in sorted((data / "ink").glob("*.png"))[::4])
+
+
+@pytest.mark.parametrize("name", ["type-4-tpcard.an2", "type-4-slaps.an2"])
+def test_no_inked_print_of_a_card_passes_for_a_latent(data, name):
+    prints = ridgeseg.read_images(data / "formats/ansi-nist" / name)
+    assert {run(image).model.name for image, _ in prints} == {"general"}

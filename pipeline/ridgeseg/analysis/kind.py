@@ -17,6 +17,7 @@ ROLLED = 1.1  # a rolled finger at least
 ONE_PATCH_IN_CLUTTER = 1.5  # there the general model also takes in smudges and neighbouring prints
 
 MOST_COVER = 0.45  # of the picture; a latent is photographed with its surroundings
+MOST_DOUBTFUL_COVER = 0.6  # a mask in doubt takes in some of those too
 BUSY_RANGE = 16  # grey levels among 3x3 cells: card mostly stays under 12, and lifts are over 20
 PAPER_RANGE = 20  # grey levels below the ground's lightest
 MARGIN = np.ones((5, 5), np.uint8)  # cells round the mask that are neither print nor ground
@@ -40,16 +41,22 @@ def looks_latent(image: Grey, mask: Mask, hinted: bool, unsure: bool) -> bool:
         return hinted
     pieces = [area(piece) / CELLS_PER_SQUARE_INCH for piece in outlines(cells)]
     fingers = sum(piece >= FINGER_PIECE for piece in pieces)
-    if is_scene and unsure and fingers <= 2 and sum(pieces) <= ONE_PATCH_IN_CLUTTER:
+    is_doubtful_patch = is_scene and unsure and fingers <= 2 and sum(pieces) <= ONE_PATCH_IN_CLUTTER
+    if is_doubtful_patch and hinted:
         return True
-    if not hinted and cv2.countNonZero(cells) > MOST_COVER * cells.size:
+    most_cover = MOST_DOUBTFUL_COVER if is_doubtful_patch else MOST_COVER
+    if not hinted and cv2.countNonZero(cells) > most_cover * cells.size:
         return False
     means = cv2.resize(image, cells.shape[::-1], interpolation=cv2.INTER_AREA)
     ground = cv2.dilate(cells, MARGIN) == 0
+    # A card's lines and writing are clutter too, but between them it is clean.
+    on_paper = not ground.any() or _mostly(means[ground] > np.percentile(means[ground], 95) - PAPER_RANGE)
+    if is_doubtful_patch and not on_paper:
+        return True
+    if not hinted and cv2.countNonZero(cells) > MOST_COVER * cells.size:
+        return False
     if not _mostly(_busy(means)[ground]):
         return hinted and fingers <= 1 and sum(pieces) <= ONE_TOUCH
-    # A card's lines and writing are clutter too, but between them it is clean.
-    on_paper = _mostly(means[ground] > np.percentile(means[ground], 95) - PAPER_RANGE)
     return fingers <= 2 and sum(pieces) <= (ROLLED if on_paper else ONE_PATCH_IN_CLUTTER)
 
 

@@ -149,6 +149,6 @@ def _encode(rows: Grey, width: int, bits: int, colour: int, dpi: float | None, m
 def _deflated(lines: Grey, is_bilevel: bool) -> bytes:
     """zlib's search for runs is twice as quick on a mask, and libdeflate on a picture."""
     if not is_bilevel:
-        return bytes(imagecodecs.deflate_encode(lines, 1))
+        return bytes(imagecodecs.deflate_encode(lines.tobytes(), 1))
     deflate = zlib.compressobj(1, memLevel=5, strategy=zlib.Z_RLE)
     return deflate.compress(lines.data) + deflate.flush()
