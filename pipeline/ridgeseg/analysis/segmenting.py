@@ -39,7 +39,7 @@ class Outcome(NamedTuple):
     @property
     def uncertain(self) -> bool:
         """Whether the method doubts its mask enough to ask for a look."""
-        return self.decision.confidence < self.decision.uncertain_below
+        return self.decision.uncertain
 
     def probability(self) -> Field:
         """Of fingerprint, as float32 at the image's size. A method without one gives its mask as 0 and 1."""
@@ -109,8 +109,7 @@ def _attempt_as_latent(working: Grey, general: _Attempt, recipe: Recipe, hinted:
     def cleaned(attempt: _Attempt) -> Mask:  # so that turning post-processing off does not change the kind
         return attempt.mask if recipe.postprocess else attempt.decision.postprocessed()
 
-    unsure = general.decision.confidence < general.decision.uncertain_below
-    if not looks_latent(working, cleaned(general), hinted, unsure):
+    if not looks_latent(working, cleaned(general), hinted, general.decision.uncertain):
         return None
     attempt = _attempt(working, _default_model(recipe.method.name, None, True), recipe)
     # That model expects a print, so on a page without one it may mark the best smudge.

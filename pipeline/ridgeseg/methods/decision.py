@@ -36,6 +36,11 @@ class Decision:
     candidates: Callable[[], list[Mask]] | None = None  # a latent's readable prints, the mask's own first
     chain: ChainTrace | None = None
 
+    @property
+    def uncertain(self) -> bool:
+        """Whether the method doubts its mask enough to ask for a look."""
+        return self.confidence < self.uncertain_below
+
 
 def coherence(foreground: Field) -> float:
     """Confidence for hard decisions: their IoU with the majority of each cell's 5x5 neighbourhood."""
