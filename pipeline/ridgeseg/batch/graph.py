@@ -20,6 +20,7 @@ from ridgeseg.storage.hold import Hold
 
 SHARD_SECONDS = (0.06, 1.0)  # the least and the most
 SHARDS_PER_WORKER = 12  # so that all workers finish at about the same time
+REMOTE_SHARDS_PER_WORKER = 2  # there each costs a dozen requests, one after another
 SECONDS_PER_FILE = 0.0003
 MOST_PASSES = 3
 
@@ -72,9 +73,8 @@ def _one_pass(
         return sum(chunk.rows * SECONDS_PER_FILE + chunk.megabytes * effort for chunk in chunks)
 
     partitions, total = cut(inputs, stored.chunks, extras), sum(chunk.rows for chunk in inputs)
-    per_shard = min(
-        max(seconds(inputs) / runner.workers / SHARDS_PER_WORKER, SHARD_SECONDS[0]), SHARD_SECONDS[1]
-    )
+    wanted = runner.workers * (SHARDS_PER_WORKER if job.hold.folder.is_local else REMOTE_SHARDS_PER_WORKER)
+    per_shard = min(max(seconds(inputs) / wanted, SHARD_SECONDS[0]), SHARD_SECONDS[1])
     shards = [
         max(1, min(math.ceil(seconds(p.inputs) / per_shard), sum(chunk.rows for chunk in p.inputs)))
         for p in partitions

@@ -1,4 +1,4 @@
-"""A shard's output files, from draft to their place in the run, never over anyone else's work."""
+"""A shard's output files, which may take their place in the run but never over anyone else's work."""
 
 from collections.abc import Iterable
 from enum import Enum, auto
@@ -7,7 +7,8 @@ from typing import NamedTuple
 from ridgeseg.batch.rows import Output, digest_of_file
 from ridgeseg.errors import BadImage, reason
 from ridgeseg.images import authorship
-from ridgeseg.storage.folder import stays_inside
+from ridgeseg.storage import ahead
+from ridgeseg.storage.folder import Folder, stays_inside
 from ridgeseg.storage.hold import Hold
 
 
@@ -55,11 +56,11 @@ def remove_ours(hold: Hold, outputs: Iterable[Output]) -> dict[str, OSError]:
 class Outbox:
     """Collects the files that a stage writes for one input file."""
 
-    def __init__(self, hold: Hold, recorded: dict[str, Output]) -> None:
+    def __init__(self, folder: Folder, recorded: dict[str, Output]) -> None:
         """`recorded` are the outputs of that file's earlier rows."""
-        self._hold, self._recorded = hold, recorded
+        self._folder, self._recorded = folder, recorded
         self._found: dict[str, Found] = {}
-        self.drafts: dict[str, str] = {}  # by the name that each is to take
+        self.written: dict[str, bytes] = {}  # by the name that each is to take
         self.in_the_way: dict[str, Output] = {}  # files of ours that must go first
 
     def look(self, name: str) -> Found:
@@ -68,7 +69,7 @@ class Outbox:
             if not stays_inside(name):
                 raise BadImage(f"{name} is not a name inside the run")
             try:
-                data = self._hold.folder.read_if_there(name)
+                data = ahead.read_if_there(self._folder, name)
             except OSError as error:
                 raise BadImage(f"cannot write {name}: {reason(error)}") from error
             state = State.ABSENT if data is None else state_of(data, name, self._recorded.get(name))
@@ -76,7 +77,7 @@ class Outbox:
         return self._found[name]
 
     def write(self, name: str, data: bytes) -> str:
-        """Draft a file, and return the digest for its row. Raises `BadImage` if someone else's is there."""
+        """Add a file, and return the digest for its row. Raises `BadImage` if someone else's is there."""
         found = self.look(name)
         if found.state is State.ABSENT or found.data != data:
             if found.state is State.THEIRS and not _is_remnant(found.data, data):
@@ -85,7 +86,7 @@ class Outbox:
                 )
             if found.state is not State.ABSENT:
                 self.in_the_way[name] = Output(name, digest_of_file(found.data))
-            self.drafts[name] = self._hold.draft(data)
+            self.written[name] = data
         return digest_of_file(data)
 
 

@@ -11,8 +11,10 @@ from ridgeseg.batch.reconcile import Errand, Reconciled
 from ridgeseg.batch.rows import OK, Output, Row, outputs_of
 from ridgeseg.batch.stage import Bench, Job, PrintKey
 from ridgeseg.errors import reason
+from ridgeseg.storage.ahead import reading_ahead
 
 COMMIT_SECONDS = 2.0  # the most work that a kill can undo, however slow the method
+COMMIT_BYTES = 2**23  # of outputs, which wait in memory
 
 
 @dataclass
@@ -30,7 +32,7 @@ class _Worked(NamedTuple):
     """One file, ready to commit."""
 
     rows: list[Row]
-    drafts: dict[str, str]
+    written: dict[str, bytes]
     to_remove: dict[str, Output]
 
 
@@ -44,22 +46,25 @@ def supervise_shard(
 
 def run_shard(job: Job, partition: int, parcel: Parcel[list[Errand]], indexes: range, guard: Guard) -> Report:
     """Runs in a worker process."""
-    errands, report = parcel.open(), Report(len(indexes))
-    job.stage.prepare(errands[indexes[0]].inputs)
-    parts = job.stage.ledger.parts_folder(job.generation, partition)
-    worked, deadline = [], time.monotonic() + COMMIT_SECONDS
-    for index in indexes:
-        worked.append(_work(job, errands[index], index, guard, report))
-        if index == indexes[-1] or time.monotonic() > deadline:
-            guard.rest()
-            _commit(job, parts, worked)
-            worked, deadline = [], time.monotonic() + COMMIT_SECONDS
+    stage, errands, report = job.stage, parcel.open(), Report(len(indexes))
+    stage.prepare(errands[indexes[0]].inputs)
+    parts = stage.ledger.parts_folder(job.generation, partition)
+    worked, size, deadline = [], 0, time.monotonic() + COMMIT_SECONDS
+    with reading_ahead(indexes, lambda index: stage.needs(errands[index].inputs, job.hold.folder)) as ahead:
+        for index in indexes:
+            ahead.reach(index)
+            worked.append(file := _work(job, errands[index], index, guard, report))
+            size += sum(map(len, file.written.values()))
+            if index == indexes[-1] or size > COMMIT_BYTES or time.monotonic() > deadline:
+                guard.rest()
+                _commit(job, parts, worked)
+                worked, size, deadline = [], 0, time.monotonic() + COMMIT_SECONDS
     return report
 
 
 def _work(job: Job, errand: Errand, index: int, guard: Guard, report: Report) -> _Worked:
     stage, recorded = job.stage, outputs_of(errand.earlier)
-    outbox = Outbox(job.hold, recorded)
+    outbox = Outbox(job.hold.folder, recorded)
     try:
         guard.begin_file(index)
         rows = list(stage.work(errand.inputs, errand.earlier, Bench(outbox, guard)))
@@ -84,7 +89,7 @@ def _work(job: Job, errand: Errand, index: int, guard: Guard, report: Report) ->
     report.removed += superseded
     return _Worked(
         [replace(row, stamp=errand.stamp) for row in rows],
-        {name: draft for name, draft in outbox.drafts.items() if name in wanted},
+        {name: data for name, data in outbox.written.items() if name in wanted},
         superseded | {name: output for name, output in outbox.in_the_way.items() if name in wanted},
     )
 
@@ -103,11 +108,13 @@ def _commit(job: Job, parts: str, worked: list[_Worked]) -> None:
     differs from its row was changed by a person, and a row without its file is simply done again.
     """
     hold, ledger = job.hold, job.stage.ledger
+    outputs = {name: data for file in worked for name, data in file.written.items()}
+    drafted = dict(zip(outputs, hold.folder.each(hold.draft, outputs.values()), strict=True))
     stuck = remove_ours(hold, (output for file in worked for output in file.to_remove.values()))
     worked = [_blocked(file, stuck) or file for file in worked]
     if rows := [row for file in worked for row in file.rows]:
         ledger.publish(hold, parts, rows)
-    drafts = {name: draft for file in worked for name, draft in file.drafts.items()}
+    drafts = {name: drafted[name] for file in worked for name in file.written}
     replaced = [name for file in worked for name in file.to_remove if name in drafts]
     for name, entry in zip(replaced, hold.folder.each(hold.folder.stat, replaced), strict=True):
         if entry:  # someone saved it while we worked, which the next command finds to be a correction
@@ -119,9 +126,7 @@ def _commit(job: Job, parts: str, worked: list[_Worked]) -> None:
 
 def _blocked(file: _Worked, errors: dict[str, OSError]) -> _Worked | None:
     """The file as failed, if one of its outputs would not go or would not take its place."""
-    name = (
-        next((name for name in (*file.to_remove, *file.drafts) if name in errors), None) if errors else None
-    )
+    name = next((name for name in (*file.to_remove, *file.written) if name in errors), None)
     if name is None or not file.rows:
         return None
     cause = f"cannot write {name}: {reason(errors[name])}"

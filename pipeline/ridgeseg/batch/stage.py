@@ -10,6 +10,8 @@ from ridgeseg.batch.ledger import Ledger, RowType
 from ridgeseg.batch.outbox import Outbox
 from ridgeseg.batch.parcel import Parcel
 from ridgeseg.columns import digest_of
+from ridgeseg.storage import Folder
+from ridgeseg.storage.ahead import File
 from ridgeseg.storage.hold import Hold
 
 Input = TypeVar("Input")
@@ -77,6 +79,10 @@ class Stage(ABC, Generic[Input, RowType]):
 
     def prepare(self, first: Sequence[Input]) -> None:
         """Load what every file needs, so that it counts towards no image's time."""
+
+    def needs(self, inputs: Sequence[Input], out: Folder) -> list[File]:
+        """What `work` will probably read, to fetch early. It reads whatever lies where it writes in `out`."""
+        return []
 
     @abstractmethod
     def work(self, inputs: Sequence[Input], earlier: Sequence[RowType], bench: Bench) -> Iterable[RowType]:

@@ -1,6 +1,7 @@
 """Records where a collection is, and finds it again after it, or the record, has moved."""
 
 import hashlib
+import itertools
 import os
 from pathlib import PurePath
 from typing import NamedTuple
@@ -73,10 +74,11 @@ def find_again(stored: Whereabouts, holder: Folder, witnesses: list[Witness]) ->
     witnesses = witnesses[:: len(witnesses) // WITNESSES + 1]
 
     def present(folder: Folder | None) -> list[Witness]:
-        return [witness for witness in witnesses if folder and folder.stat(witness.name)]
+        entries = folder.each(folder.stat, (witness.name for witness in witnesses)) if folder else ()
+        return list(itertools.compress(witnesses, entries))
 
     near = present(beside)
-    if beside and near and 2 * sum(witness.is_in(beside) for witness in near) >= len(near):
+    if beside and near and 2 * sum(beside.each(lambda witness: witness.is_in(beside), near)) >= len(near):
         return beside
     if present(old):
         return old

@@ -28,6 +28,7 @@ from ridgeseg.stages.fingers import FingerRow, OpenPrint, count_prints, output_s
 from ridgeseg.stages.later import opened
 from ridgeseg.stages.regions import AfterRegions, Finger, update_regions
 from ridgeseg.storage import Folder, Location, open_folder
+from ridgeseg.storage.ahead import File
 from ridgeseg.storage.hold import Hold, holding
 
 # Each format's other names, in lower case and without punctuation.
@@ -68,6 +69,15 @@ class ExportStage(AfterRegions[Exported]):
     def effort(self) -> float:
         return 0.05
 
+    def files_for(self, row: Finger, out: Folder) -> list[File]:
+        return [File(out, self._name_for(row))]
+
+    def _name_for(self, finger: Finger) -> str:
+        """Of the file that holds this finger."""
+        if self.format in FILE_PER_FINGER:
+            return _beside_its_file(f"{finger.stem}{FILE_PER_FINGER[self.format][0]}", finger.path)
+        return _beside_its_file(f"{output_stem(finger.origin.mask_file)}.an2", finger.path)
+
     def work(self, inputs: Sequence[Finger], earlier: Sequence[Exported], bench: Bench) -> Iterator[Exported]:
         yield from super().work(inputs, earlier, bench)
         # In a run, any PNG that ridgeseg wrote may be replaced. Here it may be another run's, or an input.
@@ -77,9 +87,8 @@ class ExportStage(AfterRegions[Exported]):
             )
 
     def work_on(self, inputs: Sequence[Finger], image: OpenPrint, outbox: Outbox) -> Iterator[Exported]:
-        def written(finger: Finger, name: str, data: bytes) -> Exported:
-            name = _beside_its_file(name, finger.path)
-            digest = outbox.write(name, data)
+        def written(finger: Finger, data: bytes) -> Exported:
+            digest = outbox.write(name := self._name_for(finger), data)
             return Exported(
                 finger.path, finger.record, region=finger.region, file_path=name, file_digest=digest
             )
@@ -88,11 +97,11 @@ class ExportStage(AfterRegions[Exported]):
         if first.region is None:
             yield Exported(first.path, first.record)
         elif self.format in FILE_PER_FINGER:
-            suffix, encode = FILE_PER_FINGER[self.format]
+            _, encode = FILE_PER_FINGER[self.format]
             for finger in inputs:
-                yield written(finger, f"{finger.stem}{suffix}", encode(finger.crop(image), finger))
+                yield written(finger, encode(finger.crop(image), finger))
         else:
-            yield written(first, f"{output_stem(first.origin.mask_file)}.an2", as_transaction(inputs, image))
+            yield written(first, as_transaction(inputs, image))
 
     def conclude(self, hold: Hold, totals: Totals) -> Summary:
         rows = read_columns(

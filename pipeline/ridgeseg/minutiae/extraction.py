@@ -31,7 +31,8 @@ from ridgeseg.stages.fingers import FingerRow, FingerStage, OpenPrint, count_pri
 from ridgeseg.stages.finishing import stated_dpi
 from ridgeseg.stages.later import OpenRun, opened
 from ridgeseg.stages.regions import AfterRegions, Finger, update_regions
-from ridgeseg.storage import Location
+from ridgeseg.storage import Folder, Location
+from ridgeseg.storage.ahead import File
 from ridgeseg.storage.hold import Hold
 
 
@@ -92,6 +93,10 @@ class MinutiaeStage(AfterRegions[Template]):
     @property
     def effort(self) -> float:
         return EFFORT
+
+    def files_for(self, row: Finger, out: Folder) -> list[File]:
+        written = (File(out, f"{MASKED.templates}/{row.stem}{suffix}") for suffix in (".xyt", ".iso"))
+        return [File(self.run, str(row.origin.mask_file)), *written]
 
     def work_on(self, inputs: Sequence[Finger], image: OpenPrint, outbox: Outbox) -> Iterator[Template]:
         mask = image.mask(inputs[0].origin.mask_file, inputs[0].origin.mask_file_digest)

@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 from ridgeseg.batch.listing import Plan
@@ -59,8 +60,9 @@ def check_plan(run: Run, collection: Collection, plan: Plan, prune: bool) -> boo
     if not collection.is_whole_folder and not (prune and collection.manifest and not collection.include):
         _check_not_narrower(run.folder, collection, plan)
     shared = list(itertools.islice(_shared_files(run.folder, plan), WITNESSES))
+    hashes = collection.root.each(partial(content_hash, collection.root), (now.name for now, _ in shared))
     changed = [
-        (now, row) for now, row in shared if content_hash(collection.root, now.name) != row.facts.sha256
+        (now, row) for (now, row), found in zip(shared, hashes, strict=True) if found != row.facts.sha256
     ]
     if run.info.root_absolute == Whereabouts.of(collection.root, run.folder).absolute:
         return not any(

@@ -22,6 +22,7 @@ from ridgeseg.runs.folder import read_columns
 from ridgeseg.runs.results import Result
 from ridgeseg.stages.prints import Print, describe, open_prints
 from ridgeseg.storage import Folder
+from ridgeseg.storage.ahead import LARGEST_FILE, File
 
 WITHOUT_PRINTS = "files that hold no print (our own masks, containers of other records)"
 MEGABYTES_PER_FILE = 0.03  # what opening a file costs, in pixels
@@ -57,6 +58,13 @@ class CollectionStage(Stage[Planned, Result]):
 
     def prepare(self, first: Sequence[Planned]) -> None:
         import_readers([first[0].name, *(truth.name for truth in first[0].truths)])
+
+    def needs(self, inputs: Sequence[Planned], out: Folder) -> list[File]:
+        file, truth_root = inputs[0], self.collection.truth_root
+        if file.size > LARGEST_FILE:
+            return []
+        truths = [File(truth_root, file.truths[0].name)] if truth_root and file.truths else []
+        return [File(self.collection.root, file.name), *truths]
 
     def still_hold(self, inputs: Sequence[Planned], rows: Sequence[Result]) -> bool:
         file, truth_root = inputs[0], self.collection.truth_root

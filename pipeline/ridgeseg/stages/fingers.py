@@ -20,7 +20,7 @@ from ridgeseg.batch.partitions import FILES_PER_PARTITION, parquet_file
 from ridgeseg.batch.rows import FAILED, Row, digest_of_file
 from ridgeseg.batch.stage import Bench, Totals
 from ridgeseg.catalog.layout import MASKS
-from ridgeseg.catalog.plan import Facts
+from ridgeseg.catalog.plan import Facts, real_name
 from ridgeseg.columns import conform, digest_of, schema_of
 from ridgeseg.errors import BadImage
 from ridgeseg.evaluation.statistics import count_rows, numbers
@@ -29,7 +29,8 @@ from ridgeseg.images.record import Record
 from ridgeseg.stages.finishing import stored_mask
 from ridgeseg.stages.later import AboutPrint, LaterStage
 from ridgeseg.stages.prints import mask_target, records_again
-from ridgeseg.storage import Folder
+from ridgeseg.storage import Folder, ahead
+from ridgeseg.storage.ahead import LARGEST_FILE, File
 from ridgeseg.storage.hold import Hold
 
 NUMBERED = re.compile(r"\.region\d+$", re.IGNORECASE)
@@ -78,7 +79,7 @@ class OpenPrint:
 
     def mask(self, name: str | None, digest: str | None) -> Mask:
         """Its mask, provided that the file is the one that an earlier stage saw."""
-        data = self.run.read_if_there(name) if name else None
+        data = ahead.read_if_there(self.run, name) if name else None
         if not name or data is None or digest_of_file(data) != digest:
             raise BadImage("its mask is missing or unusable; run segment again")
         return stored_mask(data, name, mask_target(self.facts, self.record))
@@ -98,6 +99,17 @@ class FingerStage(LaterStage[Input, Output]):
     @abstractmethod
     def work_on(self, inputs: Sequence[Input], image: OpenPrint, outbox: Outbox) -> Iterable[Output]:
         """One print's rows, from the earlier stage's rows about it. There must be at least one."""
+
+    def files_for(self, row: Input, out: Folder) -> list[File]:
+        """What `work_on` will probably read or write for one of its rows, besides the image."""
+        return []
+
+    def needs(self, inputs: Sequence[Input], out: Folder) -> list[File]:
+        first = inputs[0]
+        if first.error or (first.facts.size or 0) > LARGEST_FILE:
+            return []
+        others = {file for row in inputs if not row.error for file in self.files_for(row, out)}
+        return [File(self.root, real_name(first.path, first.facts.path_bytes)), *others]
 
     def work(self, inputs: Sequence[Input], earlier: Sequence[Output], bench: Bench) -> Iterator[Output]:
         versions: dict[str | None, dict[int | None, Record]] = {}  # a missing print's row is of an older file

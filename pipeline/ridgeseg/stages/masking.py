@@ -13,6 +13,7 @@ from ridgeseg.batch.outbox import Outbox, State
 from ridgeseg.batch.rows import OK, digest_of_file
 from ridgeseg.batch.stage import PrintKey, Totals
 from ridgeseg.catalog.layout import MANIFEST, MASKS, RESULTS
+from ridgeseg.catalog.plan import Planned
 from ridgeseg.columns import digest_of
 from ridgeseg.evaluation.summary import Summary
 from ridgeseg.images import png
@@ -31,6 +32,8 @@ from ridgeseg.stages.finishing import (
     with_correction,
 )
 from ridgeseg.stages.prints import Print, mask_target
+from ridgeseg.storage import Folder
+from ridgeseg.storage.ahead import File
 from ridgeseg.storage.hold import Hold
 
 
@@ -77,6 +80,10 @@ class MaskStage(CollectionStage):
     @cached_property
     def key(self) -> int:
         return digest_of(self.method_key, self.finishing.kinds)
+
+    def needs(self, inputs: Sequence[Planned], out: Folder) -> list[File]:
+        read, stem = super().needs(inputs, out), inputs[0].output_stem(None, prints=1)
+        return read and [*read, *(File(out, f"{kind}/{stem}.png") for kind in (MASKS, *self.finishing.kinds))]
 
     def work_on(self, item: Print, before: Result | None, outbox: Outbox, started: float) -> Result:
         clock = Stopwatch(started)

@@ -18,7 +18,7 @@ from ridgeseg.images.masks import MaskTarget, NoTruth, read_mask
 from ridgeseg.images.raw import RawLayout
 from ridgeseg.images.record import Pixels, Record, check_size
 from ridgeseg.images.suffixes import TRANSACTIONS
-from ridgeseg.storage import Folder
+from ridgeseg.storage import Folder, ahead
 
 SEVERAL_MASKS = (*TRANSACTIONS, ".tif", ".tiff")
 IMAGE_CHANGED = "the image has changed since it was segmented; run segment again"
@@ -54,7 +54,7 @@ class Print:
 
 def read_file(root: Folder, name: str) -> bytes:
     try:
-        return root.read(name)
+        return ahead.read(root, name)
     except OSError as error:
         raise BadImage(f"cannot read the file: {reason(error)}") from error
 

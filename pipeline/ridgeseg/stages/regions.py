@@ -27,7 +27,8 @@ from ridgeseg.runs.versions import code_digest
 from ridgeseg.stages.fingers import FingerRow, FingerStage, OpenPrint, count_prints, derive_table, output_stem
 from ridgeseg.stages.finishing import stated_dpi
 from ridgeseg.stages.later import OpenRun, opened
-from ridgeseg.storage import Location
+from ridgeseg.storage import Folder, Location
+from ridgeseg.storage.ahead import File
 from ridgeseg.storage.hold import Hold
 
 REGIONS, CROPS = "regions.parquet", "regions"
@@ -106,6 +107,10 @@ class RegionStage(FingerStage[Result, Finger]):
         return digest_of(
             self.key, [(r.record, r.error, r.facts, _origin(r), r.segmentation.candidates) for r in inputs]
         )
+
+    def files_for(self, row: Result, out: Folder) -> list[File]:
+        mask = str(row.segmentation.mask_path)
+        return [File(self.run, mask), File(out, f"{CROPS}/{output_stem(mask)}.png")]
 
     def work_on(self, inputs: Sequence[Result], image: OpenPrint, outbox: Outbox) -> Iterator[Finger]:
         (row,) = inputs

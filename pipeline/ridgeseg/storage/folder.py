@@ -10,6 +10,8 @@ from typing import BinaryIO, ClassVar, NamedTuple, TypeVar
 Item = TypeVar("Item")
 Value = TypeVar("Value")
 
+REQUESTS_AT_ONCE = 16
+
 
 def stays_inside(name: str) -> bool:
     """Whether it names a file within a folder. A table may come from someone else, and must not lead out."""

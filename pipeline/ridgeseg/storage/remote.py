@@ -11,9 +11,8 @@ from typing import Any, BinaryIO
 import fsspec
 
 from ridgeseg.errors import RidgesegError
-from ridgeseg.storage.folder import Entry, Folder, Item, Listing, Value
+from ridgeseg.storage.folder import REQUESTS_AT_ONCE, Entry, Folder, Item, Listing, Value
 
-REQUESTS_AT_ONCE = 16
 ONE_REQUEST_BYTES = 2**23
 
 
@@ -28,10 +27,13 @@ class RemoteFolder(Folder):
     """A prefix in an object store, or any other place that fsspec opens."""
 
     def _at(self, name: str) -> tuple[Any, str]:
+        is_s3 = self.location.startswith("s3")
+        # s3fs would ask for each file's size before reading it, to see whether to read it in parts.
+        options = {"max_concurrency": 1} if is_s3 else {}
         try:
-            system, root = fsspec.url_to_fs(self.location, use_listings_cache=False)
+            system, root = fsspec.url_to_fs(self.location, use_listings_cache=False, **options)
         except (ImportError, ValueError) as error:
-            hint = "; install ridgeseg with its s3 extra" if self.location.startswith("s3") else ""
+            hint = "; install ridgeseg with its s3 extra" if is_s3 else ""
             raise RidgesegError(f"cannot open {self.location}: {error}{hint}") from error
         return system, f"{root}/{name}" if name else root
 
