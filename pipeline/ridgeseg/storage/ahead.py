@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from ridgeseg.storage.folder import REQUESTS_AT_ONCE, Folder, stays_inside
 
+THREAD_NAME = "ridgeseg-ahead"
 STEPS_AHEAD = 16
 LARGEST_FILE = 2**22  # bytes. A larger one takes far longer to work on than to wait for
 TOLERATED_WAIT = 0.1  # as a share of the time. Threads would only slow the reading of cached files
@@ -35,7 +36,7 @@ class ReadAhead:
         if self._threads is None:
             if self._waited <= TOLERATED_WAIT * (time.perf_counter() - self._began):
                 return
-            self._threads = ThreadPoolExecutor(REQUESTS_AT_ONCE)
+            self._threads = ThreadPoolExecutor(REQUESTS_AT_ONCE, THREAD_NAME)
         for coming in range(max(step, self._next), min(step + STEPS_AHEAD, self._steps.stop)):
             for file in self._needs(coming):
                 if stays_inside(file.name):
