@@ -1,5 +1,7 @@
 """Tells a latent from other prints by its picture: one patch of ridges on a cluttered ground."""
 
+from functools import cached_property
+
 import cv2
 import numpy as np
 
@@ -41,23 +43,34 @@ def looks_latent(image: Grey, mask: Mask, hinted: bool, unsure: bool) -> bool:
         return hinted
     pieces = [area(piece) / CELLS_PER_SQUARE_INCH for piece in outlines(cells)]
     fingers = sum(piece >= FINGER_PIECE for piece in pieces)
+    cover, ground = cv2.countNonZero(cells) / cells.size, _Ground(image, cells)
     is_doubtful_patch = is_scene and unsure and fingers <= 2 and sum(pieces) <= ONE_PATCH_IN_CLUTTER
-    if is_doubtful_patch and hinted:
+    if is_doubtful_patch and (hinted or (cover <= MOST_DOUBTFUL_COVER and not ground.is_paper())):
         return True
-    most_cover = MOST_DOUBTFUL_COVER if is_doubtful_patch else MOST_COVER
-    if not hinted and cv2.countNonZero(cells) > most_cover * cells.size:
+    if not hinted and cover > MOST_COVER:
         return False
-    means = cv2.resize(image, cells.shape[::-1], interpolation=cv2.INTER_AREA)
-    ground = cv2.dilate(cells, MARGIN) == 0
-    # A card's lines and writing are clutter too, but between them it is clean.
-    on_paper = not ground.any() or _mostly(means[ground] > np.percentile(means[ground], 95) - PAPER_RANGE)
-    if is_doubtful_patch and not on_paper:
-        return True
-    if not hinted and cv2.countNonZero(cells) > MOST_COVER * cells.size:
-        return False
-    if not _mostly(_busy(means)[ground]):
+    if not ground.is_busy():
         return hinted and fingers <= 1 and sum(pieces) <= ONE_TOUCH
-    return fingers <= 2 and sum(pieces) <= (ROLLED if on_paper else ONE_PATCH_IN_CLUTTER)
+    return fingers <= 2 and sum(pieces) <= (ROLLED if ground.is_paper() else ONE_PATCH_IN_CLUTTER)
+
+
+class _Ground:
+    """What lies round a mask, as the mean grey of each cell."""
+
+    def __init__(self, image: Grey, cells: Mask) -> None:
+        self._image, self._outside = image, cv2.dilate(cells, MARGIN) == 0
+
+    @cached_property
+    def _means(self) -> Grey:
+        return cv2.resize(self._image, self._outside.shape[::-1], interpolation=cv2.INTER_AREA)
+
+    def is_busy(self) -> bool:
+        return _mostly(_busy(self._means)[self._outside])
+
+    def is_paper(self) -> bool:
+        """A card's lines and writing are clutter too, but between them it is clean."""
+        greys = self._means[self._outside]
+        return not greys.size or _mostly(greys > np.percentile(greys, 95) - PAPER_RANGE)
 
 
 def may_be_a_scene(image: Grey) -> bool:
