@@ -63,6 +63,17 @@ def test_a_finger_that_fills_the_sensor_is_all_foreground(prints):
         assert ridgeseg.segment(np.pad(image[100:300, 110:210], ((0, 900), (0, 0)), "reflect")).mean() > 0.99
 
 
+def test_a_flat_margin_is_background_and_its_width_changes_nothing(sample):
+    masks = []
+    for margin in (96, 320, 3200):
+        page = np.pad(sample[0], ((margin, 100), (96, margin)), constant_values=255)
+        mask = ridgeseg.segment(page, model="general", dpi=500)
+        masks.append(mask[margin:-100, 96:-margin])
+        assert masks[-1].sum() == mask.sum()
+    assert ridgeseg.score(masks[0], sample[1]).iou > 0.95
+    assert all(np.array_equal(masks[0], mask) for mask in masks)
+
+
 def test_tiles_give_the_same_logits_as_the_whole_image(sample):
     page, model = np.tile(sample[0], (4, 4))[:1501, :1203], models.load("blocknet", "general")
     np.testing.assert_allclose(block_logits(page, model, tile=512), block_logits(page, model), atol=1e-3)

@@ -9,10 +9,11 @@ from ridgeseg.arrays import Field, Grey, Mask, Size
 from ridgeseg.methods import confidence, lifts, outline
 from ridgeseg.methods.decision import Decision
 from ridgeseg.methods.network_model import CELL as CELL
-from ridgeseg.methods.network_model import NetworkModel
+from ridgeseg.methods.network_model import COARSEST, NetworkModel
 from ridgeseg.methods.protocol import Method, Setup
 
 TILE, HALO = 3072, 384  # large images go in tiles, overlapped by more than the network can see
+BLANK_KEPT, BLANK_LOGIT = 32, -12.0  # pixels of a flat margin that the network sees, and its answer beyond
 LEAST_CELLS = 40  # a lone speck of 50x50 pixels is not a print
 LEAST_BREADTH = np.ones((5, 5), np.uint8)  # nor is a line of type, nowhere 40 pixels thick
 STRAY_SHARE, WHOLE_PRINT_CELLS = 0.15, 150
@@ -24,17 +25,40 @@ SLAP_PIECES = 3
 
 def output_logits(image: Grey, model: NetworkModel, tile: int = TILE, views: int | None = None) -> Field:
     """`NetworkModel.logits` for an image of any size, worked out in tiles of `tile` pixels."""
-    height, width = image.shape
-    if height <= tile and width <= tile:
+    shape = model.description["shape"]
+    rows, columns = _whole(image) if shape.get("position") else _without_blank_margins(image)
+    marked = image[rows, columns]
+    if marked.shape == image.shape and max(image.shape) <= tile:
         return model.logits(image, views)
-    outputs = model.description["shape"].get("outputs", 1)
-    logits = np.empty((outputs, -(-height // CELL), -(-width // CELL)), np.float32)
-    for top, left in itertools.product(range(0, height, tile), range(0, width, tile)):
+    cells = (-(-side // CELL) for side in image.shape)
+    logits = np.full((shape.get("outputs", 1), *cells), BLANK_LOGIT, np.float32)
+    for top, left in itertools.product(*(range(0, side, tile) for side in marked.shape)):
         above, before = min(top, HALO), min(left, HALO)
-        part = model.logits(image[top - above : top + tile + HALO, left - before : left + tile + HALO], views)
-        target = logits[:, top // CELL : (top + tile) // CELL, left // CELL : (left + tile) // CELL]
-        target[:] = part[:, above // CELL :, before // CELL :][:, : target.shape[1], : target.shape[2]]
+        part = model.logits(
+            marked[top - above : top + tile + HALO, left - before : left + tile + HALO], views
+        )
+        part = part[:, above // CELL :, before // CELL :][:, : tile // CELL, : tile // CELL]
+        row, column = (rows.start + top) // CELL, (columns.start + left) // CELL
+        logits[:, row : row + part.shape[1], column : column + part.shape[2]] = part
     return logits
+
+
+def _whole(image: Grey) -> tuple[slice, slice]:
+    return slice(0, image.shape[0]), slice(0, image.shape[1])
+
+
+def _without_blank_margins(image: Grey) -> tuple[slice, slice]:
+    """Many live scanners leave the space round a finger perfectly flat, and it is not worth the time."""
+    paper = image.item(0)
+    if image.item(-1) != paper:
+        return _whole(image)
+    x, y, width, height = cv2.boundingRect((image != paper).view(np.uint8))
+
+    def span(start: int, length: int) -> slice:  # in whole cells, so that each keeps its pixels
+        end = start + length + BLANK_KEPT
+        return slice(max(0, start - BLANK_KEPT) // COARSEST * COARSEST, end + -end % COARSEST)
+
+    return span(y, height), span(x, width)
 
 
 def block_logits(image: Grey, model: NetworkModel, tile: int = TILE, views: int | None = None) -> Field:
