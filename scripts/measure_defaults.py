@@ -13,8 +13,9 @@ import cv2
 import numpy as np
 
 from fvc_data import HELD_OUT, show
-from ridgeseg.analysis.recipe import Claims, Recipe, Resolution, claimed_resolution
-from ridgeseg.analysis.segmenting import Outcome, segment_pixels
+from ridgeseg.analysis.claims import Claims, Resolution, claimed_resolution
+from ridgeseg.analysis.one_image import Outcome, segment_pixels
+from ridgeseg.analysis.segmenter import Segmenter
 from ridgeseg.arrays import Grey, Mask, as_grey
 from ridgeseg.catalog.naming import DATABASE_DPI, identify
 from ridgeseg.images.formats import open_records
@@ -49,7 +50,7 @@ def held_out_fvc(data: Path) -> Iterator[Sample]:
 
 
 def run(grey: Grey, claims: Claims | None = None, model: str | None = None) -> Outcome:
-    return segment_pixels(Pixels(grey), claims or Claims(), Recipe.checked("blocknet", model))
+    return segment_pixels(Pixels(grey), claims or Claims(), Segmenter.checked("blocknet", model))
 
 
 def scaled(grey: Grey, factor: float) -> Grey:
@@ -153,7 +154,7 @@ def costs(prints: list[Grey], rounds: int) -> None:
     """Each image's least processor time over several rounds, each a pass with settings and one without."""
     rows = []
     for method in ("blocknet", "linear"):
-        ways = (GIVEN, Recipe.checked(method, "general")), (Claims(), Recipe.checked(method))
+        ways = (GIVEN, Segmenter.checked(method, "general")), (Claims(), Segmenter.checked(method))
         seconds = np.empty((rounds, len(ways), len(prints)))
         for round_, way, index in np.ndindex(seconds.shape):
             started = time.thread_time()

@@ -56,7 +56,7 @@ def cases_of(data: Path, held_out: bool) -> list[Case]:
 def race(cases: list[Case], parameters: ChainParameters, seed: int) -> tuple[Points, float, float]:
     """Mean best score at every iteration, mean disagreement in per cent, and ms per image."""
     rng, started = np.random.default_rng(seed), time.process_time()
-    runs = [chain.run_fittest(case.starts, case.scene, search.plan_of(parameters), rng) for case in cases]
+    runs = [chain.run_fittest(case.starts, case.scene, search.moves_of(parameters), rng) for case in cases]
     each = 1000 * (time.process_time() - started) / len(cases)
     scores = [np.pad(run.scores, (0, parameters.iterations + 1 - len(run.scores)), "edge") for run in runs]
     errors = [

@@ -68,7 +68,7 @@ def training_prints(data: Path, name: str, leave_out: list[str]) -> list[Print]:
 def network(data: Path, name: str, steps: int, leave_out: list[str], out: Path) -> None:
     import torch
 
-    from ridgeseg.training.blocknet import fit_network
+    from ridgeseg.training.curriculum import fit_network
 
     torch.set_num_threads(1)  # the network is too small to share out; other cores draw scenes
     cv2.setNumThreads(1)

@@ -5,8 +5,9 @@ import numpy as np
 import pytest
 
 import ridgeseg
-from ridgeseg.analysis.recipe import Claims, Recipe
-from ridgeseg.analysis.segmenting import segment_pixels
+from ridgeseg.analysis.claims import Claims
+from ridgeseg.analysis.one_image import segment_pixels
+from ridgeseg.analysis.segmenter import Segmenter
 from ridgeseg.arrays import as_grey
 from ridgeseg.images.record import Pixels
 from ridgeseg.synthetic.fields import noise
@@ -15,8 +16,8 @@ from support import moved, read
 
 
 def run(image, model=None, postprocess=True, **claims):
-    recipe = Recipe.checked("blocknet", model, postprocess=postprocess)
-    return segment_pixels(Pixels(image), Claims(**claims), recipe)
+    segmenter = Segmenter.checked("blocknet", model, postprocess=postprocess)
+    return segment_pixels(Pixels(image), Claims(**claims), segmenter)
 
 
 @pytest.fixture(scope="module")

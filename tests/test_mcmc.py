@@ -49,9 +49,9 @@ def with_remains(seed):
 def test_the_boundary_outscores_a_curve_round_the_remains_too(seed):
     (image, truth), parameters = with_remains(seed), GeneticParameters()
     found = evidence.gather(image, parameters.ring_width)
-    scene, plan = search.scene_of(found, image.shape, parameters), search.plan_of(parameters)
+    scene, moves = search.scene_of(found, image.shape, parameters), search.moves_of(parameters)
     true, widest = (
-        chain.run(search.as_curve(start, 64), scene, plan, np.random.default_rng(0))
+        chain.run(search.as_curve(start, 64), scene, moves, np.random.default_rng(0))
         for start in (outline.outlines(truth)[0].reshape(-1, 2), found.starts[0])
     )
     assert moved(outline.fill([widest.best], image.shape), truth) > 0.15
@@ -123,9 +123,9 @@ def test_spliced_scores_equal_scores_computed_afresh():
 def test_even_a_wild_chain_stays_simple_and_in_the_image(kind):
     scene, boundary = setting(2)
     for seed in range(10):
-        plan = search.plan_of(kind(iterations=150, step=25, temperature=0.5, compactness=0))
+        moves = search.moves_of(kind(iterations=150, step=25, temperature=0.5, compactness=0))
         start = search.as_curve(boundary * 0.3 + 100, 64)
-        best, snapshots, scores, _ = chain.run(start, scene, plan, np.random.default_rng(seed))
+        best, snapshots, scores, _ = chain.run(start, scene, moves, np.random.default_rng(seed))
         assert not any(map(crosses_itself, (best, *snapshots)))
         assert (best >= 0).all() and (best < (620, 400)).all()
         assert scores[-1] == pytest.approx(chain.score(best, scene))
@@ -140,7 +140,7 @@ def test_the_chain_stops_after_more_than_fifty_refusals(sample):
 def test_the_chain_mends_a_bad_start():
     scene, boundary = setting(0)
     start = (boundary - boundary.mean(0)) * 0.88 + boundary.mean(0)
-    best = chain.run(start, scene, search.plan_of(GeneticParameters()), np.random.default_rng(0)).best
+    best = chain.run(start, scene, search.moves_of(GeneticParameters()), np.random.default_rng(0)).best
     before, after, truth = (outline.fill([curve], (400, 620)) for curve in (start, best, boundary))
     assert moved(after, truth) < moved(before, truth) / 2
 

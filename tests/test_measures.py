@@ -145,14 +145,14 @@ CLOCKED_METHOD = '''
 """A method whose module stops the clock. Each step then moves it by its own power of two."""
 import time
 from ridgeseg import pictures
-from ridgeseg.analysis import segmenting
+from ridgeseg.analysis import one_image
 from ridgeseg.images import png
 from ridgeseg.methods.decision import Decision
 from ridgeseg.methods.protocol import Method
 from ridgeseg.stages import finishing, prints
 
 now = 1000.0
-time.perf_counter = segmenting.perf_counter = lambda: now
+time.perf_counter = one_image.perf_counter = lambda: now
 
 def taking(seconds, function):
     def timed(*arguments):

@@ -8,7 +8,7 @@ import pytest
 
 import ridgeseg
 from ridgeseg.minutiae import nist, templates
-from ridgeseg.minutiae.masking import find_minutiae, trusted
+from ridgeseg.minutiae.within_mask import find_minutiae, trusted
 from support import cli, put, read, rows, segment
 
 pytest.importorskip("nbis")

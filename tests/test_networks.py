@@ -23,7 +23,7 @@ needs_torch = pytest.mark.skipif(
 def test_the_exported_network_computes_what_was_trained(sample, latent):
     import torch
 
-    from ridgeseg.training.blocknet import LATENT_SHAPE
+    from ridgeseg.training.curriculum import LATENT_SHAPE
     from ridgeseg.training.network import Network, Shape
     from ridgeseg.training.network_file import from_onnx, to_onnx
 
@@ -106,16 +106,16 @@ def test_latents_fine_tune_the_latent_model(generated, tmp_path):
 def test_a_resumed_run_gives_the_weights_of_an_unbroken_one(
     sample, tmp_path, monkeypatch, caplog, composites
 ):
-    from ridgeseg.training import blocknet, descent
+    from ridgeseg.training import curriculum, descent
 
     def stop_at_five(step, _):
         if step == 5:
             raise KeyboardInterrupt
 
     monkeypatch.setattr(descent, "CHECKPOINT_STEPS", 4)
-    for module in (blocknet, descent):
+    for module in (curriculum, descent):
         monkeypatch.setattr(module, "ROUND_STEPS", 3)
-    fit = partial(blocknet.fit_network, [sample], None, 7, 0, {}, composites=composites)
+    fit = partial(curriculum.fit_network, [sample], None, 7, 0, {}, composites=composites)
     unbroken = fit()
     with pytest.raises(KeyboardInterrupt):
         fit(stop_at_five, checkpoint=tmp_path / "saved")
@@ -159,7 +159,7 @@ def test_a_network_that_a_release_wrote_gives_the_same_logits(name, release, tol
 @pytest.mark.parametrize("release", ["0.1.0", "0.2.0"])
 @pytest.mark.parametrize("name", ["general", "latent"])
 def test_a_network_that_a_release_wrote_fine_tunes(name, release, sample):
-    from ridgeseg.training.blocknet import fit_network
+    from ridgeseg.training.curriculum import fit_network
 
     start = models.load("blocknet", RELEASED / release / f"{name}.onnx")
     tuned = NetworkModel("", fit_network([sample], start, 3, 0, start.description))

@@ -5,9 +5,10 @@ import numpy as np
 import pytest
 
 from ridgeseg.analysis import settling
-from ridgeseg.analysis.recipe import Claims, Recipe, Resolution, claimed_resolution
+from ridgeseg.analysis.claims import Claims, Resolution, claimed_resolution
+from ridgeseg.analysis.one_image import segment_pixels, settle_resolution
 from ridgeseg.analysis.ridge_search import estimate_dpi
-from ridgeseg.analysis.segmenting import segment_pixels, settle_resolution
+from ridgeseg.analysis.segmenter import Segmenter
 from ridgeseg.analysis.spectrum import PATCH, strongest_wave
 from ridgeseg.arrays import as_grey
 from ridgeseg.images.record import Pixels
@@ -58,7 +59,7 @@ def test_a_wave_is_measured_in_any_direction():
 def test_the_ridges_overrule_a_false_claim(sample, dpi, tag):
     image, truth = sample
     claims = Claims(claimed_resolution(None, tag, None))
-    outcome = segment_pixels(Pixels(at(image, dpi)), claims, Recipe.checked("blocknet"))
+    outcome = segment_pixels(Pixels(at(image, dpi)), claims, Segmenter.checked("blocknet"))
     assert outcome.resolution.source == "estimated"
     assert outcome.resolution.dpi == pytest.approx(dpi, rel=0 if dpi in (500, 1000) else 0.25)
     assert moved(resize_mask(outcome.mask, truth.shape), truth) < 0.08
@@ -69,7 +70,7 @@ def test_a_users_method_sees_500_dpi(sample):
         assert image.shape == sample[0].shape
         return np.ones(image.shape, bool)
 
-    assert segment_pixels(Pixels(at(sample[0], 1000)), Claims(), Recipe.checked(everything)).mask.all()
+    assert segment_pixels(Pixels(at(sample[0], 1000)), Claims(), Segmenter.checked(everything)).mask.all()
 
 
 def test_the_users_resolution_is_obeyed(sample):

@@ -12,8 +12,8 @@ if TYPE_CHECKING:
     from ridgeseg.api import Analysis, analyse, read_images, score, segment
     from ridgeseg.batch.execution import Execution
     from ridgeseg.catalog.selection import Selection
-    from ridgeseg.commands.manifest import write_manifest
-    from ridgeseg.commands.segment import evaluate_masks, segment_collection
+    from ridgeseg.commands.make_manifest import write_manifest
+    from ridgeseg.commands.make_run import evaluate_masks, segment_collection
     from ridgeseg.commands.settings import Settings
     from ridgeseg.errors import RidgesegError
     from ridgeseg.export.exporting import export_fingers
@@ -34,7 +34,7 @@ _HOMES = {
     "Settings": "commands.settings",
     "analyse": "api",
     "equal_error_rates": "minutiae.eer",
-    "evaluate_masks": "commands.segment",
+    "evaluate_masks": "commands.make_run",
     "export_fingers": "export.exporting",
     "extract_minutiae": "minutiae.extraction",
     "extract_regions": "stages.regions",
@@ -43,9 +43,9 @@ _HOMES = {
     "read_images": "api",
     "score": "api",
     "segment": "api",
-    "segment_collection": "commands.segment",
+    "segment_collection": "commands.make_run",
     "train": "training.train",
-    "write_manifest": "commands.manifest",
+    "write_manifest": "commands.make_manifest",
     "write_report": "report.page",
 }
 __all__ = [

@@ -9,8 +9,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ridgeseg.analysis.recipe import Claims, Recipe, claimed_resolution
-from ridgeseg.analysis.segmenting import Outcome, segment_pixels, settle_resolution
+from ridgeseg.analysis.claims import Claims, claimed_resolution
+from ridgeseg.analysis.one_image import Outcome, segment_pixels
+from ridgeseg.analysis.segmenter import Segmenter
+from ridgeseg.analysis.settling import settle_resolution
 from ridgeseg.arrays import Grey, Mask, as_mask
 from ridgeseg.catalog.naming import DATABASE_DPI, identify
 from ridgeseg.errors import BadImage
@@ -88,7 +90,7 @@ def segment(
 ) -> NDArray[np.bool_]:
     """The mask of the fingerprint in an image.
 
-    Parameters:
+    Args:
         image: (height, width) grey or (height, width, 3 or 4) RGB(A), as uint8, uint16, or float
             from 0 to 1 or to 255. It is not changed.
         method: A method's name, "MODULE:FUNCTION", or a function that takes (height, width) uint8 grey
@@ -107,8 +109,8 @@ def segment(
     Raises:
         RidgesegError: An argument is wrong. It is a `ValueError`.
     """
-    recipe = Recipe.checked(method, model, parameters, seed, postprocess)
-    return segment_pixels(_pixels_of(image), _claims_of(dpi), recipe).mask > 0
+    segmenter = Segmenter.checked(method, model, parameters, seed, postprocess)
+    return segment_pixels(_pixels_of(image), _claims_of(dpi), segmenter).mask > 0
 
 
 def analyse(
@@ -126,11 +128,11 @@ def analyse(
     Returns:
         The mask with its probability, confidence, flags, resolution, model and regions.
     """
-    recipe = Recipe.checked(method, model, parameters, seed, postprocess)
+    segmenter = Segmenter.checked(method, model, parameters, seed, postprocess)
     pixels = _pixels_of(image)
     # The caller may reuse the array, as for a camera's next frame, before reading `regions`.
     pixels = pixels._replace(grey=pixels.grey.copy())
-    outcome = segment_pixels(pixels, _claims_of(dpi), recipe)
+    outcome = segment_pixels(pixels, _claims_of(dpi), segmenter)
     flags = describe(outcome.mask, outcome.resolution.dpi, outcome.uncertain).flags
     return Analysis(
         mask=outcome.mask > 0,
@@ -148,7 +150,7 @@ def analyse(
 def score(mask: ArrayLike, truth: ArrayLike) -> Measures:
     """How far a mask is from the truth.
 
-    Parameters:
+    Args:
         mask: (height, width) of bool, 0 and 1, or 0 and 255. True or the higher value is fingerprint.
         truth: The same size, in any of those forms.
 
@@ -167,7 +169,7 @@ def score(mask: ArrayLike, truth: ArrayLike) -> Measures:
 def read_images(path: str | PathLike[str]) -> list[tuple[Grey, float]]:
     """Each print in a file.
 
-    Parameters:
+    Args:
         path: A file in any format that ridgeseg reads. Most hold one print; a transaction may hold many.
 
     Returns:

@@ -28,7 +28,7 @@ MARGIN = np.ones((5, 5), np.uint8)  # cells round the mask that are neither prin
 def looks_latent(image: Grey, mask: Mask, hinted: bool, unsure: bool) -> bool:
     """Whether the latent model suits a picture better than the general one.
 
-    Parameters:
+    Args:
         image: The picture at 500 dpi.
         mask: The general model's mask of it.
         hinted: Whether a name or tag calls it a latent. That is believed of anything but a slap, a

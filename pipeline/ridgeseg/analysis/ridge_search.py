@@ -17,8 +17,8 @@ from ridgeseg import models
 from ridgeseg.analysis.spectrum import CLEAR_FROM, PATCH, USUAL_PERIOD, Wave, are_ruled, strongest_wave
 from ridgeseg.arrays import WORKING_DPI, Field, Grey, Mask
 from ridgeseg.images.resolution import halved, working_size
-from ridgeseg.methods.blocknet import CELL, block_logits, decide
-from ridgeseg.methods.network_model import NetworkModel
+from ridgeseg.methods.blocknet import block_logits, decide
+from ridgeseg.methods.network_model import CELL, NetworkModel
 from ridgeseg.methods.protocol import Setup
 
 LOW_DPI, HIGHEST_DPI = (250, 125), 4000  # scales are tried in octaves

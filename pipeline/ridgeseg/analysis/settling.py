@@ -2,9 +2,9 @@
 
 import math
 
+from ridgeseg.analysis.claims import Claims, Resolution
 from ridgeseg.analysis.glance import Periods, ridges_fit
 from ridgeseg.analysis.kind import may_be_a_scene
-from ridgeseg.analysis.recipe import Claims, Resolution
 from ridgeseg.analysis.ridge_search import MOST_ENLARGED_PIXELS, estimate_dpi, is_clearer_halved
 from ridgeseg.analysis.spectrum import USUAL_PERIOD
 from ridgeseg.arrays import WORKING_DPI, Size

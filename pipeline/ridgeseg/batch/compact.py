@@ -13,7 +13,7 @@ from ridgeseg.batch.ledger import Ledger, Stored
 from ridgeseg.batch.parcel import Parcel
 from ridgeseg.batch.partitions import Partition, newest_rows, parquet_file, read_span
 from ridgeseg.batch.reconcile import Changes, Reconciled
-from ridgeseg.batch.shards import Report
+from ridgeseg.batch.shards import ShardReport
 from ridgeseg.batch.stage import Job, PrintKey, Totals
 from ridgeseg.columns import schema_of
 from ridgeseg.errors import RidgesegError
@@ -29,7 +29,7 @@ class Merged(NamedTuple):
     dropped: Parcel[tuple[list[PrintKey], list[str]]] | None = None  # rows, and output files
 
 
-def merge(job: Job, partition: Partition, reconciled: Reconciled, *shards: list[Report]) -> Merged:
+def merge(job: Job, partition: Partition, reconciled: Reconciled, *shards: list[ShardReport]) -> Merged:
     if reconciled.changes is None:
         return Merged(None, Totals(reconciled.kept), [])
     hold, ledger, changes = job.hold, job.stage.ledger, reconciled.changes.open()

@@ -18,7 +18,7 @@ COMMIT_BYTES = 2**23  # of outputs, which wait in memory
 
 
 @dataclass
-class Report:
+class ShardReport:
     """What a shard did, beyond the rows that it published."""
 
     files: int = 0
@@ -38,15 +38,17 @@ class _Worked(NamedTuple):
 
 def supervise_shard(
     supervisor: Supervisor, job: Job, partition: int, number: int, reconciled: Reconciled, *_: object
-) -> list[Report]:
+) -> list[ShardReport]:
     if (shard := reconciled.shards[number]) is None:
         return []
     return supervisor.over_files(run_shard, shard.files, job, partition, shard.errands)
 
 
-def run_shard(job: Job, partition: int, parcel: Parcel[list[Errand]], indexes: range, guard: Guard) -> Report:
+def run_shard(
+    job: Job, partition: int, parcel: Parcel[list[Errand]], indexes: range, guard: Guard
+) -> ShardReport:
     """Runs in a worker process."""
-    stage, errands, report = job.stage, parcel.open(), Report(len(indexes))
+    stage, errands, report = job.stage, parcel.open(), ShardReport(len(indexes))
     stage.prepare(errands[indexes[0]].inputs)
     parts = stage.ledger.parts_folder(job.generation, partition)
     worked, size, deadline = [], 0, time.monotonic() + COMMIT_SECONDS
@@ -62,7 +64,7 @@ def run_shard(job: Job, partition: int, parcel: Parcel[list[Errand]], indexes: r
     return report
 
 
-def _work(job: Job, errand: Errand, index: int, guard: Guard, report: Report) -> _Worked:
+def _work(job: Job, errand: Errand, index: int, guard: Guard, report: ShardReport) -> _Worked:
     stage, recorded = job.stage, outputs_of(errand.earlier)
     outbox = Outbox(job.hold.folder, recorded)
     try:

@@ -50,7 +50,7 @@ def manifest(
     timeout: o.Timeout = 30,
 ) -> None:
     """List a collection's prints in a Parquet file, to filter and feed back."""
-    with running("Reading", "ridgeseg.stages.manifest", workers, scheduler, timeout) as execution:
+    with running("Reading", "ridgeseg.stages.headers", workers, scheduler, timeout) as execution:
         from ridgeseg import Selection, write_manifest
 
         out = out or f"manifests/{Path(input).resolve().stem}.parquet"
@@ -174,7 +174,7 @@ def train(
     scheduler: o.Scheduler = None,
 ) -> None:
     """Fit a model to your own images and masks."""
-    with running("Training", "ridgeseg.training.jobs", workers, scheduler) as execution:
+    with running("Training", "ridgeseg.training.worker_tasks", workers, scheduler) as execution:
         from ridgeseg import Selection, train
 
         trained = train(

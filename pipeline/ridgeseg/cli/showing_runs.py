@@ -57,11 +57,11 @@ def explain(
 ) -> None:
     """Draw every stage of one image's segmentation."""
     from ridgeseg import Selection
-    from ridgeseg.analysis.recipe import Recipe
+    from ridgeseg.analysis.segmenter import Segmenter
     from ridgeseg.report.explain import explain
 
-    recipe = Recipe.checked(importable(method), model, parameters_from(parameter), seed)
-    explain(Selection(image, database=database, dpi=dpi, raw=raw), out, recipe, record)
+    segmenter = Segmenter.checked(importable(method), model, parameters_from(parameter), seed)
+    explain(Selection(image, database=database, dpi=dpi, raw=raw), out, segmenter, record)
     finish(f"Wrote {out}.")
 
 

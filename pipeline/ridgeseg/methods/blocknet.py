@@ -8,8 +8,7 @@ import numpy as np
 from ridgeseg.arrays import Field, Grey, Mask, Size
 from ridgeseg.methods import confidence, lifts, outline
 from ridgeseg.methods.decision import Decision
-from ridgeseg.methods.network_model import CELL as CELL
-from ridgeseg.methods.network_model import COARSEST, NetworkModel
+from ridgeseg.methods.network_model import CELL, COARSEST, NetworkModel
 from ridgeseg.methods.protocol import Method, Setup
 
 TILE, HALO = 3072, 384  # large images go in tiles, overlapped by more than the network can see

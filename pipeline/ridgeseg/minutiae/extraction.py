@@ -20,7 +20,7 @@ from ridgeseg.evaluation.summary import Summary
 from ridgeseg.evaluation.tables import Table, number
 from ridgeseg.images.resolution import working_size
 from ridgeseg.minutiae import nist, templates
-from ridgeseg.minutiae.masking import Extracted, find_minutiae
+from ridgeseg.minutiae.within_mask import Extracted, find_minutiae
 from ridgeseg.regions import region_mask
 from ridgeseg.runs import results
 from ridgeseg.runs.folder import read_columns

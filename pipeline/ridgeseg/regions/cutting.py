@@ -21,7 +21,7 @@ def _filled(polygon: Points, size: Size) -> Mask:
 def region_mask(region: Region, mask: Mask) -> Mask:
     """One finger's pixels alone.
 
-    Parameters:
+    Args:
         region: one of those found in `mask`.
         mask: (height, width) uint8, 255 = fingerprint.
 
@@ -37,7 +37,7 @@ def region_mask(region: Region, mask: Mask) -> Mask:
 def upright_crop(grey: Grey, region: Region, dpi: float) -> tuple[Grey, Points]:
     """One finger with its tip at the top, on blank paper, at the image's own resolution.
 
-    Parameters:
+    Args:
         grey: (height, width) uint8.
         region: one of those found in the image.
         dpi: the image's, which sets the width of the margin.

@@ -58,7 +58,7 @@ LEAST_PARTNER_MM2 = 70
 def find_regions(grey: Grey, mask: Mask, capture: Capture, candidates: Sequence[Points] = ()) -> list[Region]:
     """The fingers in an image, one region each.
 
-    Parameters:
+    Args:
         grey: (height, width) uint8, with dark ridges.
         mask: the same size, 255 = fingerprint. Regions follow it, whoever drew it.
         capture: the image's resolution, and what its record says.

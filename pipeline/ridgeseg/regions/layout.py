@@ -18,7 +18,7 @@ from ridgeseg.regions.patch import turn
 from ridgeseg.regions.tips import Tip
 
 
-class Finger(NamedTuple):
+class UsualTip(NamedTuple):
     """Where a finger's tip lies in a slap, and how much that varies by itself. In millimetres."""
 
     x: float
@@ -30,16 +30,16 @@ class Finger(NamedTuple):
 
 # The middle finger is the longest; the little one ends near the ring finger's first crease.
 _RIGHT_HAND = {
-    2: Finger(-18, 10, 15.3, 2.5, 3.5),
-    3: Finger(0, 0, 15.6, 1.5, 2),
-    4: Finger(17.5, 6, 15.3, 1.5, 2.5),
-    5: Finger(35, 27, 13, 2.5, 5.5),
+    2: UsualTip(-18, 10, 15.3, 2.5, 3.5),
+    3: UsualTip(0, 0, 15.6, 1.5, 2),
+    4: UsualTip(17.5, 6, 15.3, 1.5, 2.5),
+    5: UsualTip(35, 27, 13, 2.5, 5.5),
 }
 FINGERS = {
     **_RIGHT_HAND,
     **{position + 5: finger._replace(x=-finger.x) for position, finger in _RIGHT_HAND.items()},
-    6: Finger(-13, 0, 18.5, 3.5, 3.5),
-    1: Finger(13, 0, 18.5, 3.5, 3.5),
+    6: UsualTip(-13, 0, 18.5, 3.5, 3.5),
+    1: UsualTip(13, 0, 18.5, 3.5, 3.5),
 }
 # A group is the positions that one impression should hold, from left to right.
 Group = tuple[int, ...]

@@ -24,7 +24,7 @@ STEEP = 45  # degrees
 def read_slap(pads: list[Patch], named: Group | None, angle: float | None = None) -> list[Found]:
     """The fingertips among some pads, from the hand's own left to its right.
 
-    Parameters:
+    Args:
         pads: of one hand, or of two thumbs.
         named: the fingers that should be there, if the record or the card says.
         angle: roughly where the fingers point, if known; otherwise any way.

@@ -7,8 +7,8 @@ from skimage.exposure import rescale_intensity
 from skimage.util import montage
 
 from ridgeseg import pictures
-from ridgeseg.analysis.recipe import Recipe
-from ridgeseg.analysis.segmenting import Outcome, segment_pixels
+from ridgeseg.analysis.one_image import Outcome, segment_pixels
+from ridgeseg.analysis.segmenter import Segmenter
 from ridgeseg.arrays import Field, Grey, Size
 from ridgeseg.catalog.planner import plan_in_memory
 from ridgeseg.catalog.selection import Selection, locate
@@ -23,13 +23,13 @@ LEAST_WIDTH = 240  # room for a caption
 INK = (30, 35, 40)
 
 
-def explain(selection: Selection, out: Location, recipe: Recipe, record: int = 1) -> None:
+def explain(selection: Selection, out: Location, segmenter: Segmenter, record: int = 1) -> None:
     """Segment one print, and draw each stage side by side.
 
     Args:
         selection: One file.
         out: The PNG to write. It replaces only a picture that ridgeseg drew.
-        recipe: How to segment.
+        segmenter: How to segment.
         record: Which of the file's prints, from 1.
     """
     holder, name = open_parent(out)
@@ -37,9 +37,9 @@ def explain(selection: Selection, out: Location, recipe: Recipe, record: int = 1
     if existing is not None and (not png.is_ours(existing) or png.is_our_mask(existing)):
         raise RidgesegError(f"{out} exists and is not a picture that ridgeseg drew; choose another --out")
     item = _chosen_print(selection, record)
-    outcome = segment_pixels(item.record.read(), item.claims, recipe)
+    outcome = segment_pixels(item.record.read(), item.claims, segmenter)
     model = outcome.model
-    panels = _panels(outcome, f"{recipe.method.name}" + (f" ({model.name})" if model else ""))
+    panels = _panels(outcome, f"{segmenter.method.name}" + (f" ({model.name})" if model else ""))
     rows = -(-len(panels) // MOST_COLUMNS)
     sheet = montage(
         [_captioned(title, picture) for title, picture in panels.items()],

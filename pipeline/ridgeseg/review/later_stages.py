@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from ridgeseg.arrays import WORKING_DPI, Grey, Mask
 from ridgeseg.minutiae import nist, templates
 from ridgeseg.minutiae.extraction import MASKED, update_minutiae
-from ridgeseg.minutiae.masking import find_minutiae
+from ridgeseg.minutiae.within_mask import find_minutiae
 from ridgeseg.regions import FLAGS, region_mask
 from ridgeseg.runs.folder import Run
 from ridgeseg.runs.results import Result

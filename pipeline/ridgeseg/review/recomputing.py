@@ -6,8 +6,9 @@ from functools import lru_cache
 from typing import Any
 
 from ridgeseg import models
-from ridgeseg.analysis.recipe import Claims, Recipe, Resolution
-from ridgeseg.analysis.segmenting import Outcome, segment_pixels
+from ridgeseg.analysis.claims import Claims, Resolution
+from ridgeseg.analysis.one_image import Outcome, segment_pixels
+from ridgeseg.analysis.segmenter import Segmenter
 from ridgeseg.arrays import WORKING_DPI, Grey, as_grey
 from ridgeseg.batch.rows import digest_of_file
 from ridgeseg.errors import BadImage, RidgesegError
@@ -70,12 +71,12 @@ def _segment_again(live: LiveRun, seen: Seen) -> Outcome:
     model = _find_model(live, settings) if settings.get("model") else row.segmentation.model
     if model and not settings.get("model") and model not in models.shipped(method):
         raise OutOfReach(f"this release has no model called {model}")
-    recipe = Recipe.checked(
+    segmenter = Segmenter.checked(
         method, model, settings.get("parameters"), settings.get("seed", 0), settings.get("postprocess", True)
     )
     # The row records what was settled, so nothing is left to decide.
     claims = Claims(Resolution(row.facts.dpi or WORKING_DPI, "option"), None, row.facts.latent, True)
-    return segment_pixels(pixels_of(live, row), claims, recipe)
+    return segment_pixels(pixels_of(live, row), claims, segmenter)
 
 
 def _find_model(live: LiveRun, settings: dict[str, Any]) -> str:

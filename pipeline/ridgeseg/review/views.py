@@ -36,7 +36,7 @@ class RunView:
 
 
 @dataclass(frozen=True)
-class Found:
+class SearchResult:
     """The prints that a query asks for, and the choices that there are for another."""
 
     ids: list[str]
@@ -128,10 +128,12 @@ def run_view(live: LiveRun, follower: Follower) -> RunView:
     )
 
 
-def find(live: LiveRun, query: Query) -> Found:
+def find(live: LiveRun, query: Query) -> SearchResult:
     """Answer a search of the grid."""
     index, standings = live.standings()
-    return Found(index.select(query, standings), list(index.databases.items()), index.flags, index.is_scored)
+    return SearchResult(
+        index.select(query, standings), list(index.databases.items()), index.flags, index.is_scored
+    )
 
 
 def card(live: LiveRun, seen: Seen) -> Card:

@@ -20,7 +20,7 @@ from ridgeseg.images.record import Pixels
 from ridgeseg.images.suffixes import IMAGE_SUFFIXES
 from ridgeseg.runs.results import Result, Score, Segmentation
 from ridgeseg.stages.finishing import Masked
-from ridgeseg.stages.masking import Computed, MaskStage
+from ridgeseg.stages.mask_stage import Computed, MaskStage
 from ridgeseg.stages.prints import Print, read_file
 from ridgeseg.storage import Folder
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
-from ridgeseg.analysis.recipe import Claims, claimed_resolution
+from ridgeseg.analysis.claims import Claims, claimed_resolution
 from ridgeseg.arrays import WORKING_DPI, Mask
 from ridgeseg.catalog.naming import DATABASE_DPI, stem_of, suffix_of
 from ridgeseg.catalog.plan import Facts, Planned, Truth, TruthUsed, real_name

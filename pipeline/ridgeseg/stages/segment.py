@@ -14,8 +14,9 @@ from typing import Any
 import numpy as np
 
 from ridgeseg import models
-from ridgeseg.analysis.recipe import Claims, Recipe, Resolution
-from ridgeseg.analysis.segmenting import Outcome, segment_pixels
+from ridgeseg.analysis.claims import Claims, Resolution
+from ridgeseg.analysis.one_image import Outcome, segment_pixels
+from ridgeseg.analysis.segmenter import Segmenter
 from ridgeseg.arrays import WORKING_DPI, as_grey
 from ridgeseg.catalog.plan import Facts, Planned
 from ridgeseg.columns import Polygon
@@ -25,7 +26,7 @@ from ridgeseg.images.record import Pixels
 from ridgeseg.methods import METHODS, MethodChoice, find_method, reference_of
 from ridgeseg.runs.results import Segmentation
 from ridgeseg.stages.finishing import PROBABILITIES, Masked, stated_dpi
-from ridgeseg.stages.masking import Computed, MaskStage
+from ridgeseg.stages.mask_stage import Computed, MaskStage
 from ridgeseg.stages.prints import Print
 
 SCORING_EFFORT = 0.006
@@ -33,8 +34,8 @@ PICTURE_EFFORT = 0.02
 
 
 @dataclass(frozen=True)
-class PackedRecipe:
-    """A recipe as plain data, from which each worker builds its own."""
+class PackedSegmenter:
+    """A segmenter as plain data, from which each worker builds its own."""
 
     method: str | bytes  # a name, or a pickled function
     import_folder: str | None  # where the module of a user's method lies
@@ -45,13 +46,13 @@ class PackedRecipe:
     postprocess: bool
 
     @classmethod
-    def of(cls, choice: MethodChoice, recipe: Recipe) -> "PackedRecipe":
+    def of(cls, choice: MethodChoice, segmenter: Segmenter) -> "PackedSegmenter":
         method, folder, digest = (choice, None, None) if choice in METHODS else _pack_own(choice)
-        model = (recipe.model.name, recipe.model.data) if recipe.model else None
-        return cls(method, folder, digest, model, recipe.parameters, recipe.seed, recipe.postprocess)
+        model = (segmenter.model.name, segmenter.model.data) if segmenter.model else None
+        return cls(method, folder, digest, model, segmenter.parameters, segmenter.seed, segmenter.postprocess)
 
     @cached_property
-    def unpacked(self) -> Recipe:
+    def unpacked(self) -> Segmenter:
         if self.import_folder and self.import_folder not in sys.path:
             sys.path.append(self.import_folder)
         try:
@@ -61,7 +62,7 @@ class PackedRecipe:
                 f"a worker cannot import your method, so install it there too: {error}"
             ) from error
         model = models.from_bytes(*self.model) if self.model else None
-        return Recipe(method, model, self.parameters, self.seed, self.postprocess)
+        return Segmenter(method, model, self.parameters, self.seed, self.postprocess)
 
 
 def _pack_own(choice: MethodChoice) -> tuple[str | bytes, str | None, str]:
@@ -91,9 +92,9 @@ def _pack_own(choice: MethodChoice) -> tuple[str | bytes, str | None, str]:
 
 @dataclass(frozen=True)
 class SegmentStage(MaskStage):
-    """Computes each print's mask by a recipe."""
+    """Computes each print's mask."""
 
-    recipe: PackedRecipe
+    segmenter: PackedSegmenter
     method_effort: float
 
     @property
@@ -103,19 +104,19 @@ class SegmentStage(MaskStage):
 
     def prepare(self, first: Sequence[Planned]) -> None:
         super().prepare(first)
-        recipe = self.recipe.unpacked
-        if self.recipe.code_digest is None:  # a user's function is called on their prints alone
+        segmenter = self.segmenter.unpacked
+        if self.segmenter.code_digest is None:  # a user's function is called on their prints alone
             stripes = np.tile(np.arange(64, dtype=np.uint8) % 8 * 32, (64, 1))
-            segment_pixels(Pixels(stripes), Claims(Resolution(WORKING_DPI, "option")), recipe)
+            segment_pixels(Pixels(stripes), Claims(Resolution(WORKING_DPI, "option")), segmenter)
 
     def compute(self, item: Print, pixels: Pixels) -> Computed:
-        recipe = self.recipe.unpacked
-        outcome = segment_pixels(pixels, item.claims, recipe)
+        segmenter = self.segmenter.unpacked
+        outcome = segment_pixels(pixels, item.claims, segmenter)
         facts, probability = _settled(item.facts, outcome), None
         if PROBABILITIES in self.finishing.kinds:
             probability = png.encode_picture(as_grey(255 * outcome.probability()), stated_dpi(facts))
         segmentation = Segmentation(
-            method=recipe.method.name,
+            method=segmenter.method.name,
             model=outcome.model.name if outcome.model else None,
             seen_in_training=outcome.model is not None and facts.sha256 in outcome.model.trained_on,
             confidence=outcome.decision.confidence,

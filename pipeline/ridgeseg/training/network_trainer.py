@@ -38,7 +38,7 @@ class NetworkTrainer(Trainer):
         checkpoints: Path | None,
         progress: Callable[[int, int], None],
     ) -> Fitted:
-        from ridgeseg.training.blocknet import fit_network
+        from ridgeseg.training.curriculum import fit_network
 
         start = options.start
         if not start and not options.from_scratch:

@@ -12,7 +12,7 @@ from ridgeseg.catalog.selection import Collection
 from ridgeseg.errors import RidgesegError
 from ridgeseg.runs.folder import Run
 from ridgeseg.runs.reviews import MaskRow, reviewed_rows
-from ridgeseg.training.jobs import Failure
+from ridgeseg.training.worker_tasks import Failure
 
 
 class ReviewedPlan(NamedTuple):

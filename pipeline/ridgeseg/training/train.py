@@ -21,10 +21,10 @@ from ridgeseg.evaluation.tables import Table, number, printable
 from ridgeseg.methods import find_method
 from ridgeseg.runs.folder import Run
 from ridgeseg.storage import Folder, Location, open_folder, open_parent
-from ridgeseg.training.jobs import MakeLesson, ScoreModels, Scores, for_each_print
 from ridgeseg.training.protocol import Trainer, TrainingOptions
 from ridgeseg.training.reviewed import plan_reviewed
 from ridgeseg.training.split import hold_out as split
+from ridgeseg.training.worker_tasks import HeldOutPrint, MakeLesson, ScoreModels, for_each_print
 
 MOST_SCORED_FILES = 100_000
 
@@ -123,8 +123,8 @@ def train(
 
         compared = {"before": (fitted.before.name, fitted.before.data)} if fitted.before else {}
         compared["after"] = name, fitted.data
-        job = ScoreModels(method, tuple(compared.values()))
-        scores, unscored = for_each_print(runner, collection, _files(held, MOST_SCORED_FILES, seed), job)
+        task = ScoreModels(method, tuple(compared.values()))
+        scores, unscored = for_each_print(runner, collection, _files(held, MOST_SCORED_FILES, seed), task)
     trained = Trained(
         len(lessons), fitted.tables, [*changed, *failures, *unscored], is_reviewed=run is not None
     )
@@ -147,7 +147,7 @@ def _files(plan: list[Planned], limit: int, seed: int) -> list[list[Planned]]:
     return [files[i] for i in sorted(np.random.default_rng(seed % 2**64).permutation(len(files))[:limit])]
 
 
-def _with_held_out(trained: Trained, stages: list[str], scores: list[Scores]) -> Trained:
+def _with_held_out(trained: Trained, stages: list[str], scores: list[HeldOutPrint]) -> Trained:
     lines, held_out = [], {}
     for index, stage in enumerate(stages):
         pairs = ((own.raw[index], own.postprocessed[index]) for own in scores)

@@ -37,7 +37,7 @@ class Scene(NamedTuple):
     compactness: float
 
 
-class Plan(NamedTuple):
+class Moves(NamedTuple):
     """How a chain moves and when it stops, as in `ChainParameters`. With no arcs it does not splice."""
 
     iterations: int
@@ -285,26 +285,27 @@ def best_splice(
 
 
 @compiled
-def run(curve: Points, scene: Scene, plan: Plan, rng: Rng) -> Walk:
-    """Metropolis steps from `curve` (section 3.1), each with splicing if the plan has arcs."""
+def run(curve: Points, scene: Scene, moves: Moves, rng: Rng) -> Walk:
+    """Metropolis steps from `curve` (section 3.1), each with splicing if `moves` has arcs."""
     value = score(curve, scene)
-    best, scores, snapshots = curve, np.full(plan.iterations + 1, value), np.empty((SNAPSHOTS, len(curve), 2))
+    best, scores = curve, np.full(moves.iterations + 1, value)
+    snapshots = np.empty((SNAPSHOTS, len(curve), 2))
     accepted = refusals = done = shots = 0
-    while done < plan.iterations and refusals <= plan.patience:
-        if done * (SNAPSHOTS - 1) ** 2 >= shots**2 * plan.iterations:  # denser early, when more happens
+    while done < moves.iterations and refusals <= moves.patience:
+        if done * (SNAPSHOTS - 1) ** 2 >= shots**2 * moves.iterations:  # denser early, when more happens
             for i in range(len(best)):
                 snapshots[shots, i, 0], snapshots[shots, i, 1] = best[i, 0], best[i, 1]
             shots += 1
-        proposal = brownian(curve, plan.step, scene, rng)
-        if plan.arcs:
-            proposal, proposed = best_splice(curve, proposal, plan.arcs, plan.splices, scene, rng)
+        proposal = brownian(curve, moves.step, scene, rng)
+        if moves.arcs:
+            proposal, proposed = best_splice(curve, proposal, moves.arcs, moves.splices, scene, rng)
         if first_crossing(proposal)[0] >= 0:
             proposal = remove_loops(proposal)
             proposed = score(proposal, scene)
-        elif not plan.arcs:
+        elif not moves.arcs:
             proposed = score(proposal, scene)
         refusals += 1
-        if rng.random() < np.exp(min((proposed - value) / plan.temperature, 0.0)):  # equation 6
+        if rng.random() < np.exp(min((proposed - value) / moves.temperature, 0.0)):  # equation 6
             curve, value, accepted, refusals = proposal, proposed, accepted + 1, 0
         if value > scores[done]:
             best = curve
@@ -314,16 +315,16 @@ def run(curve: Points, scene: Scene, plan: Plan, rng: Rng) -> Walk:
 
 
 @compiled
-def run_fittest(starts: Field, scene: Scene, plan: Plan, rng: Rng) -> Walk:
+def run_fittest(starts: Field, scene: Scene, moves: Moves, rng: Rng) -> Walk:
     """The whole chain from the one of the (starts, n, 2) curves that does best in a short trial.
 
     A curve round a print and its ghost is a local best that small moves never leave, so there are
     several starts. Their own scores say too little, as a threshold places each only roughly.
     """
-    trial = Plan(int(plan.iterations * TRIAL_SHARE), *plan[1:])
+    trial = Moves(int(moves.iterations * TRIAL_SHARE), *moves[1:])
     fittest, best = 0, -np.inf
     for which in range(len(starts)):
         reached = run(starts[which], scene, trial, rng).scores[-1]
         if reached > best:
             fittest, best = which, reached
-    return run(starts[fittest], scene, plan, rng)
+    return run(starts[fittest], scene, moves, rng)

@@ -24,14 +24,14 @@ def scene_of(evidence: Evidence, size: Size, parameters: ChainParameters) -> cha
     )
 
 
-def plan_of(parameters: ChainParameters) -> chain.Plan:
+def moves_of(parameters: ChainParameters) -> chain.Moves:
     """The user's parameters in the form that compiled code takes."""
-    plan = chain.Plan(
+    moves = chain.Moves(
         parameters.iterations, float(parameters.step), float(parameters.temperature), parameters.patience
     )
     if isinstance(parameters, GeneticParameters):
-        return plan._replace(arcs=min(parameters.arcs, parameters.points), splices=parameters.splices)
-    return plan
+        return moves._replace(arcs=min(parameters.arcs, parameters.points), splices=parameters.splices)
+    return moves
 
 
 def as_curve(polygon: Points, points: int) -> Points:
@@ -53,7 +53,7 @@ def find_boundary(image: Grey, parameters: ChainParameters, seed: int) -> Decisi
         walk = chain.run_fittest(
             starts_of(evidence, parameters),
             scene_of(evidence, image.shape, parameters),
-            plan_of(parameters),
+            moves_of(parameters),
             # Seeded by the pixels, so that neither sharding nor the file's format changes a mask.
             np.random.default_rng([seed % 2**64, zlib.crc32(image.data)]),
         )

@@ -1,14 +1,9 @@
-"""What is known before an image's pixels are looked at: the user's choices, and the file's claims."""
+"""What a file, its name or the user says of a print's resolution and kind, before its pixels are seen."""
 
 from dataclasses import dataclass, field
-from os import PathLike
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from ridgeseg import models
 from ridgeseg.arrays import WORKING_DPI
-from ridgeseg.methods import MethodChoice, find_method
-from ridgeseg.methods.model import Model
-from ridgeseg.methods.protocol import Method
 
 VALID_TAGS = (125, 5000)  # excludes the 1, 72, 96 and 120 that software writes when it does not know
 SCREEN_TAGS = (144, 168, 192)  # screenshots of a display at 150, 175 and 200 %
@@ -47,28 +42,3 @@ class Claims:
     database: str | None = None  # a known one, which may have a model of its own
     latent: bool | None = None  # None when nothing says
     latent_is_given: bool = False  # set by the user in a manifest, so always obeyed
-
-
-@dataclass(frozen=True)
-class Recipe:
-    """How to segment: a method and everything that the user chose for it."""
-
-    method: Method
-    model: Model | None = None  # None leaves the choice to each image
-    parameters: Any = None
-    seed: int = 0
-    postprocess: bool = True
-
-    @classmethod
-    def checked(
-        cls,
-        method: MethodChoice,
-        model: str | PathLike[str] | None = None,
-        parameters: dict[str, Any] | None = None,
-        seed: int = 0,
-        postprocess: bool = True,
-    ) -> "Recipe":
-        """From the words that a user gave; raises `RidgesegError` if one is wrong."""
-        found = find_method(method)
-        values = found.parameters_from(parameters or {})
-        return cls(found, models.load(found.name, model) if model else None, values, seed, postprocess)

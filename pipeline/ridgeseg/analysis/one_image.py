@@ -1,4 +1,4 @@
-"""Runs a recipe on one image: settle its resolution, go to 500 dpi, choose a model, decide, and come back."""
+"""Segments one image: settle its resolution, go to 500 dpi, choose a model, decide, and come back."""
 
 from functools import lru_cache
 from time import perf_counter
@@ -8,9 +8,10 @@ import cv2
 import numpy as np
 
 from ridgeseg import models
+from ridgeseg.analysis.claims import Claims, Resolution
 from ridgeseg.analysis.kind import looks_latent
-from ridgeseg.analysis.recipe import Claims, Recipe, Resolution
 from ridgeseg.analysis.ridge_search import shows_ridges
+from ridgeseg.analysis.segmenter import Segmenter
 from ridgeseg.analysis.settling import settle_resolution
 from ridgeseg.arrays import Field, Grey, Mask, Points
 from ridgeseg.images.record import Pixels
@@ -19,8 +20,6 @@ from ridgeseg.methods.decision import Decision
 from ridgeseg.methods.model import Model
 from ridgeseg.methods.outline import outlines
 from ridgeseg.methods.protocol import Setup
-
-__all__ = ["Outcome", "segment_pixels", "settle_resolution"]
 
 _default_model = lru_cache(models.default_for)  # asked for every print, where microseconds count
 
@@ -63,29 +62,31 @@ class _Attempt(NamedTuple):
     postprocess_seconds: float
 
 
-def segment_pixels(pixels: Pixels, claims: Claims, recipe: Recipe) -> Outcome:
+def segment_pixels(pixels: Pixels, claims: Claims, segmenter: Segmenter) -> Outcome:
     """Segment one print.
 
-    Parameters:
+    Args:
         pixels: The print, at any resolution.
         claims: What its file, name or manifest row says. Only what the user gave is beyond doubt.
-        recipe: The method, and the model if the user chose one.
+        segmenter: The method, and the model if the user chose one.
 
     Raises:
         BadImage: The print would be over the size limit at 500 dpi, or a user's method answered wrongly.
     """
     resolution = settle_resolution(pixels, claims)
-    method, latent = recipe.method.name, bool(claims.latent)
-    kind_is_open = not recipe.model and not claims.latent_is_given and models.LATENT in models.shipped(method)
-    model = recipe.model or _default_model(method, claims.database, latent and not kind_is_open)
+    method, latent = segmenter.method.name, bool(claims.latent)
+    kind_is_open = (
+        not segmenter.model and not claims.latent_is_given and models.LATENT in models.shipped(method)
+    )
+    model = segmenter.model or _default_model(method, claims.database, latent and not kind_is_open)
     native = model is not None and model.description.get("native_resolution", False)
     working = pixels.grey if native else to_working(pixels.grey, resolution.dpi)
 
-    attempt = _attempt(working, model, recipe)
+    attempt = _attempt(working, model, segmenter)
     if kind_is_open:
-        as_latent = _attempt_as_latent(working, attempt, recipe, hinted=latent)
+        as_latent = _attempt_as_latent(working, attempt, segmenter, hinted=latent)
         attempt, latent = as_latent or attempt, as_latent is not None
-    elif recipe.model and recipe.model.description.get("one_patch", False):
+    elif segmenter.model and segmenter.model.description.get("one_patch", False):
         latent = True
 
     mask = resize_mask(attempt.mask, pixels.grey.shape)
@@ -96,21 +97,23 @@ def segment_pixels(pixels: Pixels, claims: Claims, recipe: Recipe) -> Outcome:
     )
 
 
-def _attempt(working: Grey, model: Model | None, recipe: Recipe) -> _Attempt:
-    decision = recipe.method.decide(working, Setup(model, recipe.parameters, recipe.seed))
+def _attempt(working: Grey, model: Model | None, segmenter: Segmenter) -> _Attempt:
+    decision = segmenter.method.decide(working, Setup(model, segmenter.parameters, segmenter.seed))
     decided = perf_counter()
-    mask = decision.postprocessed() if recipe.postprocess else decision.raw()
+    mask = decision.postprocessed() if segmenter.postprocess else decision.raw()
     return _Attempt(model, decision, mask, perf_counter() - decided)
 
 
-def _attempt_as_latent(working: Grey, general: _Attempt, recipe: Recipe, hinted: bool) -> _Attempt | None:
+def _attempt_as_latent(
+    working: Grey, general: _Attempt, segmenter: Segmenter, hinted: bool
+) -> _Attempt | None:
     """The latent model's answer, or None if the picture is not a latent's."""
 
     def cleaned(attempt: _Attempt) -> Mask:  # so that turning post-processing off does not change the kind
-        return attempt.mask if recipe.postprocess else attempt.decision.postprocessed()
+        return attempt.mask if segmenter.postprocess else attempt.decision.postprocessed()
 
     if not looks_latent(working, cleaned(general), hinted, general.decision.uncertain):
         return None
-    attempt = _attempt(working, _default_model(recipe.method.name, None, True), recipe)
+    attempt = _attempt(working, _default_model(segmenter.method.name, None, True), segmenter)
     # That model expects a print, so on a page without one it may mark the best smudge.
     return attempt if hinted or shows_ridges(working, cleaned(attempt)) else None

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from typing import NamedTuple, TypeVar
 
 from ridgeseg import models
-from ridgeseg.analysis.recipe import Recipe
-from ridgeseg.analysis.segmenting import segment_pixels, settle_resolution
+from ridgeseg.analysis.one_image import segment_pixels
+from ridgeseg.analysis.segmenter import Segmenter
+from ridgeseg.analysis.settling import settle_resolution
 from ridgeseg.arrays import Mask
 from ridgeseg.batch.execution import Runner
 from ridgeseg.batch.guard import Guard, Supervisor, cause_of
@@ -22,7 +23,7 @@ from ridgeseg.stages.prints import Print, mask_target, open_prints, read_truth
 from ridgeseg.training.protocol import Lesson, Trainer, TrainingOptions
 
 Value = TypeVar("Value")
-PrintJob = Callable[[Print, Pixels, Mask], Value]  # given a print, its pixels and its truth
+PrintTask = Callable[[Print, Pixels, Mask], Value]  # given a print, its pixels and its truth
 
 MOST_FILES_PER_TASK = 200
 
@@ -34,7 +35,7 @@ class Failure(NamedTuple):
     cause: str
 
 
-class Scores(NamedTuple):
+class HeldOutPrint(NamedTuple):
     """One print, under each model."""
 
     sha256: str
@@ -44,7 +45,7 @@ class Scores(NamedTuple):
 
 @dataclass(frozen=True)
 class MakeLesson:
-    """A worker's job: to turn a print and its truth into what the trainer learns from."""
+    """A worker's task: to turn a print and its truth into what the trainer learns from."""
 
     trainer: Trainer
     options: TrainingOptions
@@ -63,38 +64,41 @@ class ScoreModels:
     method: str
     files: tuple[tuple[str, bytes], ...]
 
-    def __call__(self, item: Print, pixels: Pixels, truth: Mask) -> Scores:
+    def __call__(self, item: Print, pixels: Pixels, truth: Mask) -> HeldOutPrint:
         def measures(postprocess: bool) -> list[Measures]:
-            recipes = (
-                Recipe(find_method(self.method), models.from_bytes(*f), None, 0, postprocess)
+            segmenters = (
+                Segmenter(find_method(self.method), models.from_bytes(*f), None, 0, postprocess)
                 for f in self.files
             )
-            return [compare(segment_pixels(pixels, item.claims, recipe).mask, truth) for recipe in recipes]
+            return [
+                compare(segment_pixels(pixels, item.claims, segmenter).mask, truth)
+                for segmenter in segmenters
+            ]
 
-        return Scores(item.facts.sha256 or "", measures(False), measures(True))
+        return HeldOutPrint(item.facts.sha256 or "", measures(False), measures(True))
 
 
 def for_each_print(
-    runner: Runner, collection: Collection, files: list[list[Planned]], job: PrintJob[Value]
+    runner: Runner, collection: Collection, files: list[list[Planned]], task: PrintTask[Value]
 ) -> tuple[list[Value], list[Failure]]:
-    """`job`'s value for every print that has truth, in order, and the prints that could not be used."""
+    """`task`'s value for every print that has truth, in order, and the prints that could not be used."""
     size = max(1, min(MOST_FILES_PER_TASK, len(files) // (4 * runner.workers)))
     batches = [files[start : start + size] for start in range(0, len(files), size)]
-    steps = [Step(_supervise, (collection, batch, job), supervises=True) for batch in batches]
+    steps = [Step(_supervise, (collection, batch, task), supervises=True) for batch in batches]
     outcomes = [each for batch in runner.map(steps, [*map(len, batches)]) for each in batch]
     failures = [each for each in outcomes if isinstance(each, Failure)]
     return [each for each in outcomes if not isinstance(each, Failure)], failures
 
 
 def _supervise(
-    supervisor: Supervisor, collection: Collection, files: list[list[Planned]], job: PrintJob[Value]
+    supervisor: Supervisor, collection: Collection, files: list[list[Planned]], task: PrintTask[Value]
 ) -> list[Value | Failure]:
-    pieces = supervisor.over_files(_work_through, len(files), collection, files, job)
+    pieces = supervisor.over_files(_work_through, len(files), collection, files, task)
     return [outcome for piece in pieces for outcome in piece]
 
 
 def _work_through(
-    collection: Collection, files: list[list[Planned]], job: PrintJob[Value], indexes: range, guard: Guard
+    collection: Collection, files: list[list[Planned]], task: PrintTask[Value], indexes: range, guard: Guard
 ) -> list[Value | Failure]:
     outcomes: list[Value | Failure] = []
     for index in indexes:
@@ -113,7 +117,7 @@ def _work_through(
                 if truth.error:
                     raise BadImage(truth.error)
                 if truth.mask is not None:
-                    outcomes.append(job(item, item.record.read(), truth.mask))
+                    outcomes.append(task(item, item.record.read(), truth.mask))
             except Exception as error:
                 outcomes.append(Failure(path, cause_of(error, path)))
     return outcomes

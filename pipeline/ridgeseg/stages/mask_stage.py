@@ -83,7 +83,8 @@ class MaskStage(CollectionStage):
 
     def needs(self, inputs: Sequence[Planned], out: Folder) -> list[File]:
         read, stem = super().needs(inputs, out), inputs[0].output_stem(None, prints=1)
-        return read and [*read, *(File(out, f"{kind}/{stem}.png") for kind in (MASKS, *self.finishing.kinds))]
+        written = [File(out, f"{kind}/{stem}.png") for kind in (MASKS, *self.finishing.kinds)]
+        return read + written if read else []
 
     def work_on(self, item: Print, before: Result | None, outbox: Outbox, started: float) -> Result:
         clock = Stopwatch(started)

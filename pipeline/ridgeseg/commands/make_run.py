@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from ridgeseg import models
-from ridgeseg.analysis.recipe import Recipe
+from ridgeseg.analysis.segmenter import Segmenter
 from ridgeseg.batch.execution import Execution
 from ridgeseg.batch.graph import run_stage
 from ridgeseg.batch.listing import list_collection
@@ -27,8 +27,8 @@ from ridgeseg.runs.results import LEDGER
 from ridgeseg.runs.versions import code_digest, versions
 from ridgeseg.stages.evaluate import EvaluateStage
 from ridgeseg.stages.finishing import OVERLAYS, Finishing
-from ridgeseg.stages.masking import MaskStage
-from ridgeseg.stages.segment import PackedRecipe, SegmentStage
+from ridgeseg.stages.mask_stage import MaskStage
+from ridgeseg.stages.segment import PackedSegmenter, SegmentStage
 from ridgeseg.storage import Folder, Location, open_folder
 from ridgeseg.storage.hold import Hold
 
@@ -64,22 +64,26 @@ def segment_collection(
         RidgesegError: The call is wrong or is refused, and nothing has changed; or the run cannot go on.
     """
     settings = settings or Settings()
-    recipe = Recipe.checked(
+    segmenter = Segmenter.checked(
         settings.method, settings.model, settings.parameters, settings.seed, settings.postprocess
     )
-    name, model, packed = recipe.method.name, recipe.model, PackedRecipe.of(settings.method, recipe)
+    name, model, packed = (
+        segmenter.method.name,
+        segmenter.model,
+        PackedSegmenter.of(settings.method, segmenter),
+    )
     is_own_file = model is not None and model.name not in models.shipped(name)
     recorded = {
         "method": name,
         "model": model.name if model else None,
         "model_checksum": model.checksum if model else models.defaults_checksum(name),
-        "parameters": asdict(recipe.parameters) if recipe.parameters else {},
+        "parameters": asdict(segmenter.parameters) if segmenter.parameters else {},
         "seed": settings.seed,
         "postprocess": settings.postprocess,
     }
     networks = models.defaults_checksum("blocknet")  # they settle the resolution for every method
     key = digest_of(code_digest(*MASK_CODE), networks, recorded, packed.code_digest)
-    stage = partial(SegmentStage, method_key=key, recipe=packed, method_effort=recipe.method.effort)
+    stage = partial(SegmentStage, method_key=key, segmenter=packed, method_effort=segmenter.method.effort)
     # A shipped model changes with the release, and the masks then follow it.
     fixed = set(recorded) if is_own_file else set(recorded) - {"model_checksum"}
     return _fill(Run(out), locate(selection), stage, recorded, fixed, settings.pictures, execution, prune)

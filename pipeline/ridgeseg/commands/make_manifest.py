@@ -9,7 +9,7 @@ from ridgeseg.catalog.selection import Selection, locate
 from ridgeseg.errors import RidgesegError
 from ridgeseg.evaluation.summary import Summary
 from ridgeseg.runs.manifest_file import is_untouched, predates_seals
-from ridgeseg.stages.manifest import ManifestStage, home_of, ledger_of
+from ridgeseg.stages.headers import ManifestStage, home_of, ledger_of
 from ridgeseg.storage import Folder, Location, open_parent
 from ridgeseg.storage.hold import holding
 
