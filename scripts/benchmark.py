@@ -7,6 +7,7 @@ environment with pyfing; see peers.py. It needs 6 GB of temporary space.
 """
 
 import argparse
+import compileall
 import os
 import tempfile
 import time
@@ -149,6 +150,7 @@ def main() -> None:
     parser.add_argument("--peer-python", required=True)
     given = parser.parse_intermixed_args()
     cv2.setNumThreads(1)
+    compileall.compile_dir(Path(ridgeseg.__file__).parent, quiet=1)  # as installing it would
     with tempfile.TemporaryDirectory() as scratch:
         bench = Bench(given.data.absolute(), given.peer_python, Path(scratch))
         for name in given.parts:
