@@ -1,10 +1,14 @@
 """Files are fetched early from slow storage, and that changes no result."""
 
+import gc
 import shutil
 import threading
 import time
+import weakref
 from collections import Counter
+from types import SimpleNamespace
 
+import numpy as np
 import pytest
 
 import ridgeseg
@@ -25,7 +29,8 @@ def slow_reads(monkeypatch):
         return read(self, name)
 
     monkeypatch.setattr(LocalFolder, "read", slowly)
-    monkeypatch.setattr(ahead, "TOLERATED_WAIT", 0)
+    monkeypatch.setattr(ahead, "TOLERATED_SHARE", 0)
+    monkeypatch.setattr(ahead, "SLOW_STEPS", 1)
     monkeypatch.setattr(graph, "SHARD_SECONDS", (1000, 1000))
     return early
 
@@ -73,6 +78,41 @@ def test_nothing_is_fetched_from_outside_a_folder_or_kept_after_the_work(tmp_pat
         assert ahead.read(folder, "a") == b"old"
     put(tmp_path / "run/a", b"new")
     assert ahead.read(folder, "a") == b"new" and slow_reads == {"a": 1}
+
+
+@pytest.mark.parametrize(
+    ("waits", "starts"),
+    [([0.01] * 3, True), ([0.01, 0.01, 0] * 5, False), ([0.0002] * 9, False), ([5.0, 0, 0, 0], False)],
+)
+def test_only_storage_that_stays_slow_gets_threads(tmp_path, monkeypatch, waits, starts):
+    now, asked, folder = [0.0], [], open_folder(tmp_path)
+    monkeypatch.setattr(ahead, "time", SimpleNamespace(perf_counter=lambda: now[0], thread_time=lambda: 0))
+    monkeypatch.setattr(LocalFolder, "read", lambda _, name: now.__setitem__(0, now[0] + float(name)))
+    with ahead.reading_ahead(range(99), lambda step: asked.append(step) or []) as fetching:
+        for step, wait in enumerate(waits):
+            ahead.read(folder, str(wait))
+            fetching.reach(step + 1)
+    assert bool(asked) == starts
+
+
+def test_an_absent_file_does_not_keep_its_readers_image_alive(tmp_path, slow_reads):
+    folder = open_folder(tmp_path)
+
+    def work():
+        image = np.zeros(1)
+        assert ahead.read_if_there(folder, "absent") is None
+        return weakref.ref(image)
+
+    with ahead.reading_ahead(range(1), lambda _: [ahead.File(folder, "absent")]) as fetching:
+        work()
+        fetching.reach(0)
+        gc.disable()
+        try:
+            image = work()
+            fetching._threads.shutdown()
+            assert image() is None and slow_reads == {"absent": 1}
+        finally:
+            gc.enable()
 
 
 def test_outputs_do_not_pile_up_in_memory(home, slow_reads, monkeypatch):

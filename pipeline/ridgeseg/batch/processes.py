@@ -31,6 +31,7 @@ ENVIRONMENT = {
     # glibc would otherwise give back, and fault in again, every image's buffers.
     "MALLOC_MMAP_THRESHOLD_": str(2**25),
     "MALLOC_TRIM_THRESHOLD_": str(2**26),
+    "MALLOC_ARENA_MAX": "1",  # or each thread that reads ahead would keep buffers of its own
     "ARROW_DEFAULT_MEMORY_POOL": "system",
     "PYTHONIOENCODING": "utf-8:backslashreplace",
 }

@@ -76,6 +76,7 @@ class NetworkModel(Model):
 
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1  # parallelism comes from workers
+        options.enable_mem_pattern = False  # it keeps a plan and a buffer for each size of image
         options.log_severity_level = 4
         return onnxruntime.InferenceSession(self.data, options, providers=["CPUExecutionProvider"])
 

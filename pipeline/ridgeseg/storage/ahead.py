@@ -12,7 +12,9 @@ from ridgeseg.storage.folder import REQUESTS_AT_ONCE, Folder, stays_inside
 THREAD_NAME = "ridgeseg-ahead"
 STEPS_AHEAD = 16
 LARGEST_FILE = 2**22  # bytes. A larger one takes far longer to work on than to wait for
-TOLERATED_WAIT = 0.1  # as a share of the time. Threads would only slow the reading of cached files
+# A step is slow if it waits longer than this, in seconds and as a share of its time. Threads cost as much.
+TOLERATED_WAIT, TOLERATED_SHARE = 0.0005, 0.1
+SLOW_STEPS = 3  # in a row. Just one may have been another process's turn on the core
 
 
 class File(NamedTuple):
@@ -27,14 +29,17 @@ class ReadAhead:
 
     def __init__(self, steps: range, needs: Callable[[int], Iterable[File]]) -> None:
         self._steps, self._needs, self._next = steps, needs, steps.start
-        self._began, self._waited = time.perf_counter(), 0.0
+        self._began, self._waited, self._slow_steps = time.perf_counter(), 0.0, 0
         self._threads: ThreadPoolExecutor | None = None
         self._fetching: dict[File, Future[bytes]] = {}
 
     def reach(self, step: int) -> None:
         """Say that this step is about to begin."""
         if self._threads is None:
-            if self._waited <= TOLERATED_WAIT * (time.perf_counter() - self._began):
+            now = time.perf_counter()
+            was_slow = self._waited > max(TOLERATED_WAIT, TOLERATED_SHARE * (now - self._began))
+            self._began, self._waited, self._slow_steps = now, 0.0, self._slow_steps + 1 if was_slow else 0
+            if self._slow_steps < SLOW_STEPS:
                 return
             self._threads = ThreadPoolExecutor(REQUESTS_AT_ONCE, THREAD_NAME)
         for coming in range(max(step, self._next), min(step + STEPS_AHEAD, self._steps.stop)):
@@ -44,8 +49,9 @@ class ReadAhead:
             self._next = coming + 1
 
     def read(self, file: File) -> bytes:
-        if self._fetching and (fetched := self._fetching.pop(file, None)):
-            return fetched.result()
+        if self._fetching and file in self._fetching:
+            # Held in a variable, a failed future would keep every caller's images alive, in a cycle.
+            return self._fetching.pop(file).result()
         idle_before = _idle_clock()
         try:
             return file.folder.read(file.name)
