@@ -150,7 +150,7 @@ def inputs(bench: Bench, store: fsspec.AbstractFileSystem) -> dict[str, Input]:
     store.put(str(bench.collection(ON_S3)), "bucket/prints", recursive=True)
     slow = ("segment pixel", "segment mcmc-ga", "minutiae", "export wsq")
     return {
-        "One print": Input(next(few.rglob("*.tif")), truth),
+        "One print": Input(next(few.rglob("*.tif"))),
         f"{FEW} prints": Input(few, truth),
         f"{FULL:,} prints": Input(bench.full, bench.collection(FULL, references), AT_ANY_SIZE, slow),
         "Latent": Input(min((bench.data / "sd27/exact").iterdir())),
