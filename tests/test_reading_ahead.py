@@ -95,6 +95,14 @@ def test_only_storage_that_stays_slow_gets_threads(tmp_path, monkeypatch, waits,
     assert bool(asked) == starts
 
 
+def test_a_store_is_read_ahead_from_the_first_step():
+    file = ahead.File(open_folder("memory://ahead"), "a")
+    file.folder.publish("a", b"early")
+    with ahead.reading_ahead(range(1), lambda _: [file]) as fetching:
+        fetching.reach(0)
+        assert fetching._fetching[file].result() == b"early"
+
+
 def test_an_absent_file_does_not_keep_its_readers_image_alive(tmp_path, slow_reads):
     folder = open_folder(tmp_path)
 

@@ -36,10 +36,7 @@ class ReadAhead:
     def reach(self, step: int) -> None:
         """Say that this step is about to begin."""
         if self._threads is None:
-            now = time.perf_counter()
-            was_slow = self._waited > max(TOLERATED_WAIT, TOLERATED_SHARE * (now - self._began))
-            self._began, self._waited, self._slow_steps = now, 0.0, self._slow_steps + 1 if was_slow else 0
-            if self._slow_steps < SLOW_STEPS:
+            if not self._is_slow(step):
                 return
             self._threads = ThreadPoolExecutor(REQUESTS_AT_ONCE, THREAD_NAME)
         for coming in range(max(step, self._next), min(step + STEPS_AHEAD, self._steps.stop)):
@@ -47,6 +44,15 @@ class ReadAhead:
                 if stays_inside(file.name):
                     self._fetching[file] = self._threads.submit(file.folder.read, file.name)
             self._next = coming + 1
+
+    def _is_slow(self, step: int) -> bool:
+        """A store is slow from the start, and a disk once its steps have shown it."""
+        if step == self._steps.start and any(file.folder.is_remote for file in self._needs(step)):
+            return True
+        now = time.perf_counter()
+        was_slow = self._waited > max(TOLERATED_WAIT, TOLERATED_SHARE * (now - self._began))
+        self._began, self._waited, self._slow_steps = now, 0.0, self._slow_steps + 1 if was_slow else 0
+        return self._slow_steps >= SLOW_STEPS
 
     def read(self, file: File) -> bytes:
         if self._fetching and file in self._fetching:

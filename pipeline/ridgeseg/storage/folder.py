@@ -43,7 +43,8 @@ class Folder(ABC):
     """A place that holds files."""
 
     location: str  # an absolute path or a URL
-    is_local: ClassVar[bool] = False
+    is_local: ClassVar[bool] = False  # a folder in a zip is neither
+    is_remote: ClassVar[bool] = False
 
     @abstractmethod
     def open(self, name: str) -> BinaryIO: ...

@@ -26,6 +26,8 @@ def _entry(name: str, info: dict[str, Any]) -> Entry:
 class RemoteFolder(Folder):
     """A prefix in an object store, or any other place that fsspec opens."""
 
+    is_remote = True
+
     def _at(self, name: str) -> tuple[Any, str]:
         is_s3 = self.location.startswith("s3")
         # s3fs would ask for each file's size before reading it, to see whether to read it in parts.
