@@ -5,6 +5,8 @@ import json
 import os
 import pickle
 import shutil
+import subprocess
+import sys
 from contextlib import nullcontext
 
 import pandas as pd
@@ -163,3 +165,16 @@ def test_a_strangers_table_cannot_lead_out_of_the_run(home):
     )
     assert segment(home / "prints", home / "run", prune=True).pruned == 8
     assert precious.exists()
+
+
+def test_what_arrow_goes_without_can_still_be_imported():
+    code = """
+import sys
+from ridgeseg.batch.worker import UNUSED_BY_ARROW, import_lean_arrow
+import_lean_arrow()
+assert not sys.modules.keys() & set(UNUSED_BY_ARROW)
+import pandas
+from pyarrow import fs
+print(fs.S3FileSystem.__name__)
+"""
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "S3FileSystem"

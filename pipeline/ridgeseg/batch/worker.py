@@ -19,6 +19,7 @@ POSITION = struct.Struct("qqq")
 NOWHERE, WHOLE_FILE = -1, 0
 # Replies follow this line. Python may have printed anything before it, from a sitecustomize, say.
 GREETING = b"ridgeseg worker ready\n"
+UNUSED_BY_ARROW = ("pandas", "pyarrow._s3fs", "pyarrow._gcsfs", "pyarrow._azurefs")
 
 _position: mmap.mmap | bytearray = bytearray(POSITION.size)
 
@@ -27,24 +28,26 @@ def note_position(file: int, record: int | None = None, pixels: int = 0) -> None
     _position[:] = POSITION.pack(file, record or WHOLE_FILE, min(pixels, 2**62))
 
 
-class _NoPandas:
+class _WithoutUnused:
     @staticmethod
     def find_spec(name: str, *_: object) -> None:
-        if name == "pandas":
+        if name in UNUSED_BY_ARROW:
             raise ModuleNotFoundError(name)
 
 
-def arrow_without_pandas() -> None:
-    """Where pandas is installed, pyarrow imports it on first use: 0.25 s and 50 MB in every process.
+def import_lean_arrow() -> None:
+    """Import pyarrow without pandas and its own cloud clients: 0.25 s and 60 MB in every process.
 
-    It has no setting against that, and crashes on the usual `sys.modules["pandas"] = None`.
+    It has no setting against those, and crashes on the usual `sys.modules["pandas"] = None`.
     """
     if "pandas" not in sys.modules:
-        import pyarrow
+        sys.meta_path.insert(0, _WithoutUnused)
+        import pyarrow.parquet
 
-        sys.meta_path.insert(0, _NoPandas)
-        pyarrow.array([0])  # it looks once, and remembers
-        sys.meta_path.remove(_NoPandas)
+        pyarrow.array([0])  # it looks for pandas once, and remembers
+        sys.meta_path.remove(_WithoutUnused)
+        sys.modules.pop("pyarrow.fs", None)  # so that a user's method can still import it whole
+        vars(pyarrow).pop("fs", None)
 
 
 def fewer_full_collections() -> None:
@@ -74,7 +77,7 @@ def serve(preload: str) -> None:
     replies.write(b"\n" + GREETING)
     fewer_full_collections()
     with suppress(Exception):  # the first call meets the same error, and can report it
-        arrow_without_pandas()
+        import_lean_arrow()
         import_module("cv2").setNumThreads(1)
         import_module(preload)
     calls: queue.SimpleQueue[bytes] = queue.SimpleQueue()

@@ -21,11 +21,11 @@ def review(
     port: Annotated[int, Option(metavar="N", min=0, max=65535, help="Any free one by default.")] = 0,
 ) -> None:
     """Look through a run in your browser, and accept or correct its masks."""
-    from ridgeseg.batch.worker import arrow_without_pandas
+    from ridgeseg.batch.worker import import_lean_arrow
     from ridgeseg.review.launching import has_screen, in_browser
     from ridgeseg.review.server import serving
 
-    arrow_without_pandas()
+    import_lean_arrow()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with serving(run, others or (), port) as server:
         with ExitStack() as stack, suppress(KeyboardInterrupt):  # which is how a review ends

@@ -88,14 +88,14 @@ def running(
 ) -> Iterator["Execution"]:
     """An execution whose first worker is already importing `preload`. On a terminal it shows its progress."""
     from ridgeseg.batch.execution import Execution
-    from ridgeseg.batch.worker import arrow_without_pandas, fewer_full_collections
+    from ridgeseg.batch.worker import fewer_full_collections, import_lean_arrow
 
     with ExitStack() as stack:
         progress = _progress_bar(label, stack) if sys.stderr.isatty() and not is_quiet.get() else None
         execution = Execution(workers, scheduler, timeout, progress)
         with execution.warmed(preload, many_files=os.path.isdir(input)):
             fewer_full_collections()
-            arrow_without_pandas()
+            import_lean_arrow()
             yield execution
 
 

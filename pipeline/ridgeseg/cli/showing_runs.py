@@ -32,10 +32,10 @@ def report(
     ] = 200,
 ) -> None:
     """Describe a run or compare several: print the tables, and write an HTML page."""
-    from ridgeseg.batch.worker import arrow_without_pandas
+    from ridgeseg.batch.worker import import_lean_arrow
     from ridgeseg.report.page import write_report
 
-    arrow_without_pandas()
+    import_lean_arrow()
     written = write_report(
         runs, images, out=out, tables=tables, show=show or (), flagged=flagged, curve=curve
     )
