@@ -7,7 +7,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from odd_files import saved
 from ridgeseg.errors import BadImage
 from ridgeseg.images import wsq, wsq_coefficients, wsq_wavelets
 from ridgeseg.images.formats import open_records
@@ -90,10 +89,9 @@ def test_references_decode_bit_exactly(data):
 
 
 def test_any_size_decodes_as_nist_does(sample):
-    pytest.importorskip("wsq")  # which teaches Pillow to write WSQ
     nist = pytest.importorskip("_wsq")
     for height, width in np.random.default_rng(0).integers(130, 260, (30, 2)):
-        file = saved(sample[0][:height, :width], "WSQ")
+        file = nist.compress(sample[0][:height, :width].tobytes(), height, width, 12)
         assert decoded(file).tobytes() == nist.decompress(file)[0]
 
 
