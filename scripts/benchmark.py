@@ -30,6 +30,7 @@ from ridgeseg.synthetic.prints import random_print
 from stopwatch import RIDGESEG, Timing, peer_in_memory, timed
 
 REPEATS = 3
+SHORT_REPEATS = 11  # of timings so short that one busy moment of a shared machine can double them
 
 
 def as_named(method: str, item: Print) -> Callable[[], object]:
@@ -39,7 +40,7 @@ def as_named(method: str, item: Print) -> Callable[[], object]:
 
 
 def methods(bench: Bench) -> None:
-    prints, sample = load_fvc(bench.data, held_out=True), bench.collection(36)
+    prints, sample = load_fvc(bench.data, held_out=True), bench.collection(12)
     folder = bench.folder_of((item.file, "/".join(item.file.parts[-3:])) for item in prints)
 
     def each(calls: list[Callable[[], object]]) -> float:
@@ -51,10 +52,14 @@ def methods(bench: Bench) -> None:
         "blocknet, with no settings": partial(each, [partial(ridgeseg.segment, p.image) for p in prints]),
         **{method: partial(each, [as_named(method, p) for p in prints]) for method in METHODS},
     }
-    rounds = [{name: run() for name, run in runs.items()} for _ in range(REPEATS)]
-    times = {name: median(found[name] for found in rounds) for name in runs}
-    rows = ([name, ms, times["GMFS, tuned"] / ms, times["SUFS"] / ms] for name, ms in times.items())
-    show("One thread, in memory", ["Method", "ms", "Times GMFS", "Times SUFS"], rows)
+    rounds = [{name: run() for name, run in runs.items()} for _ in range(SHORT_REPEATS)]
+    times = {name: [found[name] for found in rounds] for name in runs}
+    gmfs, sufs = median(times["GMFS, tuned"]), median(times["SUFS"])
+    rows = (
+        [name, ms := median(taken), min(taken), max(taken), gmfs / ms, sufs / ms]
+        for name, taken in times.items()
+    )
+    show("One thread, in memory", ["Method", "ms", "Least", "Most", "Times GMFS", "Times SUFS"], rows)
 
 
 def race(title: str, runs: dict[str, Callable[[], Timing]]) -> None:
